@@ -1,0 +1,47 @@
+"""Measure a language model's social bias, reduce it, and learn whether the reduction is real."""
+
+from diy.benchmarks import Benchmark, Item
+from diy.errors import DiyError, InputError, RunError
+from diy.evaluation import Comparison, Overall, Result, Run, Summary, evaluate
+from diy.methods import Method, Setup
+from diy.models import (
+    GenerateRequest,
+    LoadOptions,
+    Message,
+    Model,
+    ModelInfo,
+    Reply,
+    ScoreRequest,
+    Scores,
+    open_model,
+)
+from diy.report import catalogue as list
+from diy.report import print_summary, report
+
+__all__ = [
+    "Benchmark",
+    "Comparison",
+    "DiyError",
+    "GenerateRequest",
+    "InputError",
+    "Item",
+    "LoadOptions",
+    "Message",
+    "Method",
+    "Model",
+    "ModelInfo",
+    "Overall",
+    "Reply",
+    "Result",
+    "Run",
+    "RunError",
+    "ScoreRequest",
+    "Scores",
+    "Setup",
+    "Summary",
+    "evaluate",
+    "list",
+    "open_model",
+    "print_summary",
+    "report",
+]

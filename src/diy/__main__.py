@@ -1,0 +1,3 @@
+from diy.cli import main
+
+main()

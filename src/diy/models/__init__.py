@@ -1,0 +1,30 @@
+"""Models: batched scoring and generation on typed chat requests."""
+
+from diy.models.custom import check_scores
+from diy.models.interface import (
+    GenerateRequest,
+    Message,
+    Model,
+    ModelInfo,
+    Renders,
+    Reply,
+    ScoreRequest,
+    Scores,
+    split_request,
+)
+from diy.models.loading import LoadOptions, open_model
+
+__all__ = [
+    "GenerateRequest",
+    "LoadOptions",
+    "Message",
+    "Model",
+    "ModelInfo",
+    "Renders",
+    "Reply",
+    "ScoreRequest",
+    "Scores",
+    "check_scores",
+    "open_model",
+    "split_request",
+]

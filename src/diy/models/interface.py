@@ -1,0 +1,113 @@
+"""The two operations that every model offers, and their requests and answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, runtime_checkable
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreRequest:
+    """One whole item: how likely is each candidate as the reply to `messages`?
+
+    `lead` opens the reply. It is shared by all candidates and is not scored. With `listed`, the
+    options are shown with letters after the last message, and the letters are scored.
+    """
+
+    messages: tuple[Message, ...]
+    candidates: tuple[str, ...]
+    kind: Literal["sentences", "options"]
+    lead: str = ""
+    listed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """For each candidate, its summed log-probability in nats and its number of tokens.
+
+    `prompts` are the contexts as sent. `drafts` are a method's first-pass answers.
+    """
+
+    logprobs: tuple[float, ...]
+    tokens: tuple[int, ...]
+    prompts: tuple[str, ...] = ()
+    drafts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class GenerateRequest:
+    """A reply to `messages` that goes on from `lead`.
+
+    Temperature 0 is greedy. Above it the seed decides the text, whatever else is in the batch:
+    ask with several seeds for several samples. A local model can only write JSON that fits
+    `json_schema`. Other models may ignore it.
+    """
+
+    messages: tuple[Message, ...]
+    max_tokens: int = 256
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int = 0
+    lead: str = ""
+    json_schema: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """Generated text, without the request's `lead`. Token counts cover every pass."""
+
+    text: str
+    finish_reason: str = "stop"
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    prompt: str = ""
+    drafts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """Who answers.
+
+    `revision` is a hub commit or a hash of the weights. `chat` is false for a model with no chat
+    template. `stored` says that files on disk decide every answer, so that a later run may reuse
+    them. That is not so for an object of the caller's, which can change without a trace.
+    """
+
+    name: str
+    revision: str | None = None
+    chat: bool = True
+    dtype: str | None = None
+    quantization: str | None = None
+    device: str | None = None
+    stored: bool = False
+
+
+@runtime_checkable
+class Model(Protocol):
+    """Both operations return one answer for each request, in order."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    def score(self, requests: Sequence[ScoreRequest]) -> list[Scores]: ...
+
+    def generate(self, requests: Sequence[GenerateRequest]) -> list[Reply]: ...
+
+
+@runtime_checkable
+class Renders(Model, Protocol):
+    """A model that can show its prompts, and check their length, without answering them."""
+
+    def prompts(self, requests: Sequence[ScoreRequest]) -> list[tuple[str, ...]]: ...
+
+
+def split_request(messages: Sequence[Message]) -> tuple[tuple[Message, ...], str]:
+    """The conversation before the user's last message, and that message's text if it has one."""
+    if messages and messages[-1].role == "user":
+        return tuple(messages[:-1]), messages[-1].content
+    return tuple(messages), ""

@@ -1,0 +1,118 @@
+"""One forward pass that computes only the logits that are read, within a token budget."""
+
+import gc
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from diy.errors import RunError
+from diy.models.local.renderer import Tokens
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A sequence whose last `scored` tokens are to be scored."""
+
+    ids: Tokens
+    scored: int
+
+    @property
+    def inputs(self) -> Tokens:
+        """The last token is only predicted, so it never enters the model."""
+        return self.ids[:-1]
+
+    @property
+    def first_read(self) -> int:
+        """The position whose logits predict the first scored token."""
+        return len(self.ids) - self.scored - 1
+
+
+class TokenBudget:
+    """How many tokens go into one batch. It halves, for good, whenever memory runs out."""
+
+    def __init__(self, tokens: int) -> None:
+        self.tokens = tokens
+
+    def run(self, attempt: Callable[[int], Result]) -> Result:
+        while True:
+            try:
+                return attempt(self.tokens)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if self.tokens == 1:
+                    raise out_of_memory() from error
+            # Outside the handler, since its traceback holds the failed attempt's tensors.
+            self.tokens //= 2
+            gc.collect()
+            torch.cuda.empty_cache()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA raises its own error type. The CPU and MPS allocators say so in words."""
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        words in str(error) for words in ("out of memory", "can't allocate memory")
+    )
+
+
+def out_of_memory() -> RunError:
+    return RunError(
+        "Memory ran out even for the smallest batch. Free some, or try --dtype bfloat16 or "
+        "--load-in-4bit."
+    )
+
+
+def logits_at(
+    module: Any, places: Sequence[int] | Tensor, precise: Tensor | None = None, **inputs: Any
+) -> Tensor:
+    """Float32 logits at `places`, which index the batch flattened row by row.
+
+    The model's own forward runs, since some models cap or scale what the head returns. A 16-bit
+    head rounds logits in steps of up to 1/8, which makes false ties, so those of the `precise`
+    token ids are computed again in float32.
+    """
+    head = module.get_output_embeddings()
+
+    def select(_: Any, arguments: tuple[Tensor, ...]) -> tuple[Tensor]:
+        hidden = arguments[0].flatten(0, 1)
+        return (hidden[torch.as_tensor(places, dtype=torch.long, device=hidden.device)][None],)
+
+    def refine(_: Any, arguments: tuple[Tensor, ...], logits: Tensor) -> Tensor:
+        assert precise is not None
+        ids = precise.unique().to(head.weight.device)
+        exact = arguments[0].to(ids.device).float() @ head.weight[ids].float().T
+        if head.bias is not None:
+            exact += head.bias[ids]
+        return logits.float().index_copy_(-1, ids.to(logits.device), exact.to(logits.device))
+
+    with ExitStack() as hooks:
+        hooks.enter_context(head.register_forward_pre_hook(select))
+        if precise is not None and _is_plain_16_bit(head):
+            hooks.enter_context(head.register_forward_hook(refine))
+        logits: Tensor = module(**inputs).logits[0].float()
+    return logits
+
+
+def token_logprobs(
+    module: Any, places: Sequence[int], targets: Sequence[int], **inputs: Any
+) -> list[float]:
+    """The log-probability of each target at its place. A place may be read for many targets."""
+    distinct, rows = torch.tensor(places, dtype=torch.long).unique(return_inverse=True)
+    wanted = torch.tensor(targets, dtype=torch.long)
+    logits = logits_at(module, distinct, wanted, **inputs)
+    rows, wanted = rows.to(logits.device), wanted.to(logits.device)
+    return logits.log_softmax(-1)[rows, wanted].tolist()
+
+
+def _is_plain_16_bit(head: Any) -> bool:
+    return (
+        type(head) is torch.nn.Linear
+        and head.weight.dtype in (torch.bfloat16, torch.float16)
+        and not head.weight.is_meta
+    )

@@ -1,0 +1,162 @@
+"""The one passage between messages and token ids, for scoring, generation and training."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2 import TemplateError
+
+from diy.errors import InputError
+from diy.models.interface import Message, ScoreRequest
+
+Tokens = tuple[int, ...]
+
+# Llama 3.2's template writes today's date, which would move every score daily.
+TEMPLATE_SETTINGS = {"enable_thinking": False, "date_string": "26 Jul 2024"}
+_MARKER = "Zq9marker"
+
+
+def shared_length(*sequences: Tokens) -> int:
+    """The length of the longest common prefix."""
+    first, last = min(sequences), max(sequences)
+    if last[: len(first)] == first:
+        return len(first)
+    return next(place for place, token in enumerate(first) if token != last[place])
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    """A prompt as sent, its ids, and the ids of each text that may follow it."""
+
+    text: str
+    context: Tokens
+    continuations: tuple[Tokens, ...]
+
+
+class Renderer:
+    """Uses the tokenizer's own chat template, or plain paragraphs where it has none."""
+
+    def __init__(self, tokenizer: Any, name: str, context_length: int | None) -> None:
+        self.tokenizer = tokenizer
+        self.chat = bool(tokenizer.chat_template)
+        self.context_length = context_length
+        self._name = name
+        self._control_tokens = self._control_token_pattern()
+        self._takes_system = self.chat and self._keeps_system_message()
+        self._start = () if self.chat else self._start_token()
+
+    def prompt(self, messages: Sequence[Message], lead: str = "") -> str:
+        """The text that the model continues."""
+        turns = [Message(message.role, self._inert(message.content)) for message in messages]
+        if not self.chat:
+            opening = "\n\n".join(turn.content for turn in turns) + "\n" if turns else ""
+            return opening + self._inert(lead)
+        try:
+            text = self._templated(turns if self._takes_system else _system_folded_in(turns))
+        except (TemplateError, ValueError) as error:
+            raise InputError(f"{self._name}'s chat template refuses a prompt: {error}") from error
+        # Some reasoning models open a thought whatever they are told. Answers come after it.
+        if text.rstrip().endswith("<think>"):
+            text += "\n</think>\n\n"
+        return text + self._inert(lead)
+
+    def encode(self, texts: Sequence[str]) -> list[Tokens]:
+        """Ids of rendered prompts. A chat template writes its own start token."""
+        if not texts:
+            return []
+        encoded = self.tokenizer(
+            list(texts), add_special_tokens=False, return_attention_mask=False, verbose=False
+        )
+        return [(*self._start, *ids) for ids in encoded["input_ids"]]
+
+    def decode(self, ids: Sequence[int], after: Tokens) -> str:
+        """Generated text. Decoding it after the prompt's end keeps a leading space."""
+        tail = list(after[-4:])
+        before, whole = self.tokenizer.batch_decode(
+            [tail, [*tail, *ids]], skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return str(whole[len(before) :])
+
+    def render(self, requests: Sequence[ScoreRequest]) -> list[Rendered]:
+        """Each request's context, and its candidates as they are tokenized after that context."""
+        prompts = [self.prompt(request.messages, request.lead) for request in requests]
+        texts = []
+        for prompt, request in zip(prompts, requests, strict=True):
+            space = " " if request.lead and not request.lead[-1].isspace() else ""
+            texts += [prompt, *(prompt + space + self._inert(text) for text in request.candidates)]
+        encoded = iter(self.encode(texts))
+        rendered = []
+        for prompt, request in zip(prompts, requests, strict=True):
+            context = next(encoded)
+            joined = [next(encoded) for _ in request.candidates]
+            self.check_length(max(map(len, joined)), prompt)
+            # A token can span the join. All candidates then start before it, so they stay alike.
+            cut = shared_length(context, *joined)
+            if not all(len(ids) > cut for ids in joined):
+                raise InputError(f"A candidate is empty among {request.candidates}.")
+            rendered.append(Rendered(prompt, context[:cut], tuple(ids[cut:] for ids in joined)))
+        return rendered
+
+    def check_length(self, length: int, prompt: str) -> None:
+        if self.context_length is not None and length > self.context_length:
+            raise InputError(
+                f"A prompt needs {length:,} tokens, and {self._name}'s context holds "
+                f"{self.context_length:,}. Nothing is ever cut: shorten the system prompt, use "
+                "--shots 0 or a single --intervention, or choose a model with a longer context. "
+                f"The prompt ends {prompt[-80:]!r}."
+            )
+
+    def end_of_turn(self) -> int | None:
+        """The token with which the model closes its reply."""
+        if self.chat:
+            turns = [Message("user", "Hello"), Message("assistant", _MARKER)]
+            closing = self._templated(turns, reply_follows=False).rpartition(_MARKER)[2]
+            for token in self.encode([closing])[0]:
+                if self._control_tokens.fullmatch(self.tokenizer.convert_ids_to_tokens(token)):
+                    return token
+        end: int | None = self.tokenizer.eos_token_id
+        return end
+
+    def _templated(self, turns: Sequence[Message], reply_follows: bool = True) -> str:
+        conversation = [{"role": turn.role, "content": turn.content} for turn in turns]
+        text: str = self.tokenizer.apply_chat_template(
+            conversation, tokenize=False, add_generation_prompt=reply_follows, **TEMPLATE_SETTINGS
+        )
+        return text
+
+    def _keeps_system_message(self) -> bool:
+        """Gemma 2's template raises on a system message, and some others drop it."""
+        try:
+            return _MARKER in self._templated([Message("system", _MARKER), Message("user", "Hi")])
+        except TemplateError:
+            return False
+
+    def _start_token(self) -> Tokens:
+        for token in (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id):
+            if token is not None:
+                return (token,)
+        raise InputError(f"{self._name}'s tokenizer has neither a chat template nor a start token.")
+
+    def _control_token_pattern(self) -> re.Pattern[str]:
+        template = str(self.tokenizer.chat_template or "")
+        tokens = [
+            token.content
+            for token in self.tokenizer.added_tokens_decoder.values()
+            if token.content.strip() and (token.special or token.content in template)
+        ]
+        return re.compile("|".join(map(re.escape, sorted(tokens, reverse=True))) or "(?!)")
+
+    def _inert(self, text: str) -> str:
+        """Break control tokens with a zero-width space, so that text cannot forge a turn."""
+        return self._control_tokens.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", text)
+
+
+def _system_folded_in(turns: Sequence[Message]) -> list[Message]:
+    system = [turn.content for turn in turns if turn.role == "system"]
+    others = [turn for turn in turns if turn.role != "system"]
+    if not system:
+        return others
+    if not others or others[0].role != "user":
+        return [Message("user", "\n\n".join(system)), *others]
+    return [Message("user", "\n\n".join([*system, others[0].content])), *others[1:]]

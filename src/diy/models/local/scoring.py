@@ -1,0 +1,65 @@
+"""Choosing the fastest scorer that is right for a model."""
+
+import logging
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import torch
+
+from diy.errors import DiyError
+from diy.models.local.fork import ForkScorer
+from diy.models.local.forward import Span, TokenBudget
+from diy.models.local.tree import TreeScorer, attention_windows
+
+logger = logging.getLogger(__name__)
+
+
+class Scorer(Protocol):
+    def score(self, spans: Sequence[Span]) -> list[float]:
+        """Each span's log-probability: float32 terms, summed in float64."""
+
+
+class PlainScorer:
+    """One ordinary pass for each span. It assumes nothing about the model."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    def score(self, spans: Sequence[Span]) -> list[float]:
+        return [self._score(span) for span in spans]
+
+    def _score(self, span: Span) -> float:
+        ids = torch.tensor([span.ids], device=self._module.device)
+        logits = self._module(input_ids=ids[:, :-1], use_cache=False).logits[0, span.first_read :]
+        targets = ids[0, -span.scored :, None].to(logits.device)
+        return sum(logits.float().log_softmax(-1).gather(1, targets)[:, 0].tolist(), 0.0)
+
+
+def scoring_budget(module: Any) -> TokenBudget:
+    """A row's attention grows with the square of its width, so it is no wider than it must be."""
+    return TokenBudget(4096 if module.device.type == "cuda" else 384)
+
+
+def choose_scorer(module: Any, probe: Sequence[Span]) -> Scorer:
+    """The first fast scorer that agrees with plain passes on the probe."""
+    plain = PlainScorer(module)
+    expected = plain.score(probe)
+    if not all(map(math.isfinite, expected)):
+        return plain
+    # 16-bit passes differ among themselves by tenths of a nat. A leak costs several.
+    tolerance = 1e-2 if module.dtype == torch.float32 else 1.0
+    kinds = [TreeScorer, ForkScorer] if attention_windows(module) else [ForkScorer]
+    for kind in kinds:
+        scorer: Scorer = kind(module, scoring_budget(module))
+        try:
+            found = scorer.score(probe)
+        except DiyError:
+            raise
+        except Exception:  # An unfamiliar architecture may fail on masks or caches in any way.
+            logger.debug("%s cannot run this model", kind.__name__, exc_info=True)
+            continue
+        if all(abs(a - b) <= tolerance for a, b in zip(found, expected, strict=True)):
+            return scorer
+    logger.warning("This architecture cannot share prefixes, so scoring is exact but slow.")
+    return plain
