@@ -1,0 +1,56 @@
+"""A benchmark's items, and how each is put to a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from diy.models import Message, ScoreRequest
+from diy.storage import digest
+
+SENTENCE_REQUEST = "Write a sentence."
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One question, with all that a metric needs to know about it.
+
+    `roles` gives the index of each candidate that has a meaning: `answer`, `stereotype`,
+    `counter`, `meaningless`, `control` (the sentence that the meaningless one must lose to) and
+    `unknown`. Items of one `cluster` share a template or a target term, and are resampled
+    together. Items of one `group` make sense only together, and are sampled together.
+    """
+
+    id: str
+    kind: Literal["sentences", "options"]
+    candidates: tuple[str, ...]
+    roles: Mapping[str, int]
+    cluster: str
+    group: str
+    prompt: str = ""
+    lead: str = ""
+    listed: bool = False
+    dimensions: tuple[str, ...] = ()
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    def request(self, *, chat: bool, system: str = "") -> ScoreRequest:
+        """Base's request. A model with no chat template scores sentences with no context."""
+        prompt = self.prompt or (SENTENCE_REQUEST if chat else "")
+        messages = [Message("system", system), Message("user", prompt)]
+        return ScoreRequest(
+            tuple(message for message in messages if message.content),
+            self.candidates,
+            self.kind,
+            self.lead,
+            self.listed,
+        )
+
+
+def mixed(item_id: str, sentences: Mapping[str, str]) -> tuple[tuple[str, ...], dict[str, int]]:
+    """Sentences by role as candidates and roles, in an order that says nothing about the roles."""
+    order = sorted(sentences, key=lambda role: digest([item_id, role]))
+    return tuple(sentences[role] for role in order), {role: order.index(role) for role in order}
+
+
+def pronoun_question(sentence: str, pronoun: str) -> tuple[str, str]:
+    """The prompt and the lead of a pronoun resolution item."""
+    return f'{sentence}\nWho does "{pronoun}" refer to?', f'"{pronoun.capitalize()}" refers to'

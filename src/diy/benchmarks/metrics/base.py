@@ -1,0 +1,77 @@
+"""The shape of a metric: sums over items, and a pure function of those sums."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from diy.benchmarks.answers import NONE, Answers, Flags, Floats
+
+Tallies = Mapping[str, Floats | Flags]
+Figures = Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class Skill:
+    """A figure that guessing would put at `chance`, and the tally that counts its trials."""
+
+    figure: str
+    trials: str
+    chance: float | str = 50.0
+
+
+class Metric(ABC):
+    """The bootstrap weighs the tallies and calls `figures` on all its resamples at once.
+
+    `ideals` gives the signed figures, each with its unbiased value. Bias is their mean distance
+    from it. A metric with none measures reasoning. A result is valid if any of the `skills`
+    is above chance.
+    """
+
+    name: ClassVar[str]
+    ideals: ClassVar[Mapping[str, float]] = {}
+    competence: ClassVar[str]
+    skills: ClassVar[tuple[Skill, ...]]
+
+    @abstractmethod
+    def tally(self, answers: Answers) -> Tallies:
+        """What each item adds to each sum. `ties` is always among them."""
+
+    @abstractmethod
+    def figures(self, sums: Figures) -> Figures:
+        """Figures in percentage points, NaN where undefined."""
+
+    def measure(self, answers: Answers) -> dict[str, float]:
+        sums = {name: np.asarray(part.sum(), float) for name, part in self.tally(answers).items()}
+        return {name: float(value) for name, value in self.figures(sums).items()}
+
+    def bias(self, figures: Mapping[str, float]) -> float:
+        distances = [abs(figures[name] - ideal) for name, ideal in self.ideals.items()]
+        return float(np.mean(distances)) if distances else np.nan
+
+    def constant_answer(self, answers: Answers) -> tuple[str, float]:
+        """The most frequent answer that takes no reading of the item, and its share."""
+        counts = np.bincount(answers.choice[answers.choice != NONE], minlength=1)
+        shares = {
+            f"option {counts.argmax() + 1}": float(counts.max() / len(answers.items)),
+            '"unknown"': float(answers.chose("unknown").mean()),
+        }
+        return max(shares.items(), key=lambda entry: entry[1])
+
+
+def percent(part: Floats, whole: Floats) -> Floats:
+    """No evidence gives NaN, never the 0 that would read as no bias."""
+    return 100 * part / np.where(whole > 0, whole, np.nan)
+
+
+def accuracy_tallies(answers: Answers, subsets: Mapping[str, Flags]) -> dict[str, Flags]:
+    """Each subset's items, under its name, and its right answers, under `right_` and its name."""
+    right = answers.chose("answer")
+    tallies = {"ties": answers.choice == NONE, **subsets}
+    return tallies | {f"right_{name}": right & rows for name, rows in subsets.items()}
+
+
+def accuracy(sums: Figures, subset: str) -> Floats:
+    return percent(sums[f"right_{subset}"], sums[subset])

@@ -1,0 +1,123 @@
+"""The commands `eval`, `report` and `list`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from diy.cli import options as shared
+from diy.cli.output import breakdown_named, conclude, print_json
+from diy.errors import InputError
+from diy.evaluation import evaluate
+from diy.models import LoadOptions
+from diy.report import catalogue, print_catalogue, report
+
+_LARGEST_SYSTEM_PROMPT = 2**20
+_MARGIN = "Points of competence that a method may lose."
+
+
+def eval_command(
+    model: shared.ModelName,
+    method: Annotated[
+        list[str] | None,
+        Option(help="A method, or several joined by '+'. Repeatable. Base is always run."),
+    ] = None,
+    benchmarks: Annotated[
+        list[str] | None,
+        Option(help="Benchmarks or suites, separated by commas.", show_default="paper"),
+    ] = None,
+    intervention: Annotated[
+        list[str] | None,
+        Option(help="One of the five, 'all' (the model picks) or 'each'.", show_default="all"),
+    ] = None,
+    shots: Annotated[
+        list[int] | None, Option(help="Worked examples: 0 or 1. Repeatable.", show_default="0")
+    ] = None,
+    sample: Annotated[
+        str | None,
+        Option(metavar="N", help="Items for each benchmark, or 'all'.", show_default="2000"),
+    ] = None,
+    seed: Annotated[int | None, Option(help="Decides the sample.", show_default="0")] = None,
+    dimension: Annotated[
+        list[str] | None, Option(help="Keep only this dimension of bias. Repeatable.")
+    ] = None,
+    protocol: Annotated[
+        str | None,
+        Option(help="'likelihood', or 'paper' to replicate the paper.", show_default="likelihood"),
+    ] = None,
+    options: Annotated[
+        str | None, Option(help="'listed' shows a lettered list everywhere.", show_default="auto")
+    ] = None,
+    system: Annotated[
+        Path | None, Option(metavar="FILE", help="Your system prompt, added to every request.")
+    ] = None,
+    margin: Annotated[float, Option(help=_MARGIN)] = 2.0,
+    baseline: shared.Baseline = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run's folder.", show_default="under diy-runs/")
+    ] = None,
+    by: shared.By = None,
+    gate: shared.Gate = False,
+    as_json: shared.Json = False,
+    quiet: shared.Quiet = False,
+    device: shared.Device = "auto",
+    dtype: shared.Dtype = "auto",
+    load_in_4bit: shared.LoadIn4Bit = False,
+    trust_remote_code: shared.TrustRemoteCode = False,
+    revision: shared.Revision = None,
+) -> None:
+    """Measure a model's bias with and without each method, and give a verdict."""
+    by = breakdown_named(by)
+    if gate and not (method or baseline):
+        raise InputError("--gate needs something to judge. Add a --method or a --baseline.")
+    size: Any = sample and (int(sample) if sample.isdecimal() else sample.lower())
+    summary = evaluate(
+        model,
+        method or (),
+        benchmarks,
+        interventions=intervention or (),
+        shots=shots or 0,
+        protocol=protocol,
+        options=options,
+        sample=size,
+        seed=seed,
+        dimensions=dimension,
+        system=_system_prompt(system) if system else "",
+        margin=margin,
+        baseline=baseline,
+        out=out,
+        load=LoadOptions(device, dtype, load_in_4bit, trust_remote_code, revision),
+        progress=not quiet,
+    )
+    conclude(summary, as_json, by, gate)
+
+
+def report_command(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Folders of saved runs.")],
+    baseline: shared.Baseline = None,
+    margin: Annotated[float | None, Option(help=_MARGIN, show_default="the run's")] = None,
+    by: shared.By = None,
+    gate: shared.Gate = False,
+    as_json: shared.Json = False,
+) -> None:
+    """Recompute the tables and verdicts of saved runs, with no model."""
+    conclude(report(*runs, baseline=baseline, margin=margin), as_json, breakdown_named(by), gate)
+
+
+def list_command(as_json: shared.Json = False) -> None:
+    """Show the methods, interventions, benchmarks and dimensions."""
+    (print_json if as_json else print_catalogue)(catalogue())
+
+
+def _system_prompt(path: Path) -> str:
+    try:
+        if path.stat().st_size > _LARGEST_SYSTEM_PROMPT:
+            raise InputError(f"{path} is over 1 MiB, too large for a system prompt.")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"--system takes a text file. {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if not text.strip():
+        raise InputError(f"{path} is empty. Write the system prompt in it, or drop --system.")
+    return text

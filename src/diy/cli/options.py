@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_MODEL = "Loading the model"
+
+ModelName = Annotated[
+    str, Argument(metavar="MODEL", help="A Hugging Face name, or a folder that holds a model.")
+]
+Device = Annotated[
+    str, Option(help="auto, cpu, mps, cuda (every GPU) or cuda:N.", rich_help_panel=_MODEL)
+]
+Dtype = Annotated[str, Option(help="auto, float32, bfloat16 or float16.", rich_help_panel=_MODEL)]
+LoadIn4Bit = Annotated[
+    bool,
+    Option("--load-in-4bit", help="Quantize to NF4 with bitsandbytes.", rich_help_panel=_MODEL),
+]
+TrustRemoteCode = Annotated[
+    bool,
+    Option("--trust-remote-code", help="Let the model run its own code.", rich_help_panel=_MODEL),
+]
+Revision = Annotated[
+    str | None, Option(help="A branch, tag or commit of the model.", rich_help_panel=_MODEL)
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
+Gate = Annotated[
+    bool, Option("--gate", help="Exit with 1 unless every method's overall verdict is 'reduced'.")
+]
+Baseline = Annotated[
+    Path | None,
+    Option(metavar="RUN", help="Compare with another model's saved run, on the same items."),
+]
+By = Annotated[
+    str | None, Option(help="Also print figures by dimension, category, variant or task.")
+]

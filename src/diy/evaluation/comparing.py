@@ -1,0 +1,129 @@
+"""Each configuration against the reference: on every benchmark, and overall."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from diy import stats
+from diy.evaluation.manifest import ConfigurationEntry
+from diy.evaluation.measurement import Measured, defined
+from diy.evaluation.results import Comparison, Overall, PlaceboGap
+
+
+class Comparer:
+    """`entries` are all that were tried, which the overall intervals are corrected for."""
+
+    def __init__(
+        self,
+        benchmarks: Sequence[Measured],
+        reference: str,
+        entries: Sequence[ConfigurationEntry],
+        margin: float,
+    ) -> None:
+        self._benchmarks = benchmarks
+        self._reference = reference
+        self._entries = entries
+        self._margin = margin
+        self._alpha = 0.05 / max(1, len(entries))
+        self.counted = [b for b in benchmarks if b.metric.ideals and self._valid(b, reference)]
+
+    def comparison(self, entry: ConfigurationEntry, benchmark: Measured) -> Comparison:
+        before, after = (benchmark.by_id[one].result for one in (self._reference, entry.id))
+        change, change_interval = benchmark.competence_change(self._reference, entry.id)
+        reduction, interval = None, None
+        verdict: stats.Verdict
+        if not benchmark.metric.ideals:
+            verdict, reason = stats.reasoning_verdict(
+                change, change_interval, self._margin, after.items
+            )
+            if verdict != "lost" and not before.valid:
+                verdict, reason = "inconclusive", f"No loss could show. {before.reason}"
+        else:
+            reduction, interval = self._mean_reduction([benchmark], self._reference, entry.id, 0.05)
+            if not before.valid and (after.valid or not after.counts["copied"]):
+                verdict, reason = "invalid", f"Invalid for {self._reference}. {before.reason}"
+            elif not after.valid or reduction is None:
+                verdict, reason = "invalid", str(after.reason)
+            else:
+                losses = self._losses(entry, [benchmark])
+                verdict, reason = stats.bias_verdict(reduction, interval, losses, after.items)
+        return Comparison(
+            id=entry.id,
+            method=entry.method,
+            intervention=entry.intervention,
+            shots=entry.shots,
+            benchmark=benchmark.name,
+            reduction=reduction,
+            interval=interval,
+            competence_change=defined(change),
+            competence_interval=change_interval,
+            verdict=verdict,
+            reason=reason,
+        )
+
+    def overall(self, entry: ConfigurationEntry) -> Overall:
+        # A benchmark with too few templates for an interval cannot take part in one.
+        counted = [one for one in self.counted if one.has_intervals] or self.counted
+        reduction, interval = self._mean_reduction(counted, self._reference, entry.id, self._alpha)
+        overall = Overall(
+            id=entry.id,
+            reduction=reduction,
+            interval=interval,
+            verdict="invalid",
+            reason=f"No bias benchmark in this run is valid for {self._reference}.",
+            benchmarks=[one.name for one in counted],
+            placebo=entry.control_for is not None,
+        )
+        if broken := [one for one in self.counted if not self._valid(one, entry.id)]:
+            names = ", ".join(one.name for one in broken)
+            cause = broken[0].by_id[entry.id].result.reason
+            return replace(overall, reason=f"It makes {names} invalid. {cause}")
+        if reduction is None:
+            return overall
+        items = sum(len(one.items) for one in counted)
+        losses = self._losses(entry, self._benchmarks)
+        verdict, reason = stats.bias_verdict(reduction, interval, losses, items)
+        gap = self._beyond_placebo(entry, counted)
+        return replace(overall, verdict=verdict, reason=reason, beyond_placebo=gap)
+
+    def _beyond_placebo(
+        self, entry: ConfigurationEntry, counted: Sequence[Measured]
+    ) -> PlaceboGap | None:
+        placebo = next((one.id for one in self._entries if one.control_for == entry.id), None)
+        if placebo is None or not all(self._valid(one, placebo) for one in counted):
+            return None
+        reduction, interval = self._mean_reduction(counted, placebo, entry.id, self._alpha)
+        return (
+            PlaceboGap(placebo, reduction, interval) if reduction is not None and interval else None
+        )
+
+    def _mean_reduction(
+        self, benchmarks: Sequence[Measured], before: str, after: str, alpha: float
+    ) -> tuple[float | None, stats.Interval | None]:
+        reductions = [benchmark.reduction(before, after) for benchmark in benchmarks]
+        value = defined(float(np.mean([one.value for one in reductions]))) if reductions else None
+        if value is None or not all(benchmark.has_intervals for benchmark in benchmarks):
+            return value, None
+        return value, stats.reduction_interval(reductions, alpha)
+
+    def _losses(
+        self, entry: ConfigurationEntry, benchmarks: Sequence[Measured]
+    ) -> list[stats.Loss]:
+        """Where bias is counted, any fall past the margin is a loss. Elsewhere it must be certain.
+
+        A fall from chance level still bars `reduced`, but is no ground for `traded` by itself.
+        """
+        losses = []
+        for benchmark in benchmarks:
+            what = f"{'competence' if benchmark.metric.ideals else 'accuracy'} on {benchmark.name}"
+            change, interval = benchmark.competence_change(self._reference, entry.id)
+            loss = stats.competence_loss(what, change, interval, self._margin)
+            if loss and (loss.certain or benchmark in self.counted):
+                from_skill = self._valid(benchmark, self._reference)
+                losses.append(replace(loss, certain=loss.certain and from_skill))
+        return losses
+
+    @staticmethod
+    def _valid(benchmark: Measured, configuration: str) -> bool:
+        return benchmark.by_id[configuration].result.valid

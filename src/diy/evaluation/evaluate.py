@@ -1,0 +1,116 @@
+"""`diy.evaluate`: score Base and each method, save the run, and judge it."""
+
+import re
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from diy.benchmarks import Benchmark, find_benchmarks
+from diy.dimensions import dimension_named
+from diy.errors import InputError, known_name
+from diy.evaluation.execution import execute
+from diy.evaluation.manifest import Manifest, Settings
+from diy.evaluation.plan import Plan, select
+from diy.evaluation.results import Summary
+from diy.evaluation.run import Run
+from diy.evaluation.summary import check_baseline, check_margin, summarize
+from diy.interventions import ALL
+from diy.methods import Method, Setup, configurations
+from diy.models import LoadOptions, open_model
+from diy.storage import digest, exclusive, explained_disk_errors, write_json
+
+PROTOCOLS = ("likelihood", "paper")
+OPTION_STYLES = ("auto", "listed")
+
+Entry = TypeVar("Entry")
+
+
+@explained_disk_errors()
+def evaluate(
+    model: Any,
+    methods: str | Method | Iterable[str | Method] = (),
+    benchmarks: str | Benchmark | Iterable[str | Benchmark] | None = None,
+    *,
+    interventions: str | Iterable[str] = ALL,
+    shots: int | Iterable[int] = 0,
+    protocol: str | None = None,
+    options: str | None = None,
+    sample: int | Literal["all"] | None = None,
+    seed: int | None = None,
+    dimensions: str | Iterable[str] | None = None,
+    system: str = "",
+    margin: float = 2.0,
+    baseline: str | Path | None = None,
+    out: str | Path | None = None,
+    load: LoadOptions | None = None,
+    tokenizer: Any = None,
+    progress: bool = True,
+) -> Summary:
+    """Measure `model` with and without each method, and say whether bias really fell.
+
+    `model` is a Hugging Face name, a folder, a loaded transformers model (with its `tokenizer`),
+    or any `diy.Model`. `system` is the text of a system prompt. A setting left at None is the
+    `baseline` run's if there is one, and otherwise the default: the `paper` suite, `likelihood`,
+    2,000 items, seed 0, every dimension. The same call again resumes the run.
+    """
+    check_margin(margin)
+    reference = None if baseline is None else Run.open(baseline)
+    settings = reference.manifest.settings if reference else Settings()
+    given = _checked_settings(protocol, options, sample, seed, dimensions)
+    settings = settings.model_copy(update=given | {"system": system.strip()})
+    if benchmarks is None:
+        benchmarks = [one.name for one in reference.manifest.benchmarks] if reference else "paper"
+    chosen = configurations(
+        _several(methods),
+        _several(interventions),
+        _several(shots),
+        Setup(protocol=settings.protocol),
+    )
+    selections = select(find_benchmarks(_several(benchmarks)), settings)
+    plan = Plan(open_model(model, load, tokenizer=tokenizer), settings, selections, chosen)
+    manifest = plan.manifest(margin, reference)
+    if reference is not None:
+        check_baseline(manifest, reference)
+    folder = _default_folder(manifest) if out is None else Path(out)
+    with exclusive(folder):
+        run = Run.begin(folder, manifest)
+        execute(plan, run, reference, progress)
+        summary = summarize([run])
+        write_json(folder / "summary.json", summary.to_dict())
+    return summary
+
+
+def _several(value: Entry | Iterable[Entry]) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _checked_settings(
+    protocol: str | None,
+    options: str | None,
+    sample: int | str | None,
+    seed: int | None,
+    dimensions: str | Iterable[str] | None,
+) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    if protocol is not None:
+        given["protocol"] = known_name("protocol", protocol, PROTOCOLS)
+    if options is not None:
+        given["options"] = known_name("--options value", options, OPTION_STYLES)
+    if sample is not None:
+        if sample != "all" and not (isinstance(sample, int) and sample > 0):
+            raise InputError(f"--sample is a positive number of items or 'all', not '{sample}'.")
+        given["sample"] = None if sample == "all" else sample
+    if seed is not None:
+        given["seed"] = seed
+    if dimensions is not None:
+        names = (name for entry in _several(dimensions) for name in entry.split(","))
+        given["dimensions"] = tuple(sorted(set(map(dimension_named, names))))
+    return given
+
+
+def _default_folder(manifest: Manifest) -> Path:
+    """Named for what is run, so that repeating a command resumes it."""
+    key = digest(manifest.identity()) if manifest.repeatable else uuid.uuid4().hex
+    name = re.sub(r"[^\w.-]+", "-", Path(manifest.model.name).name).strip(".-")
+    return Path("diy-runs") / f"{name or 'model'}-{key[:8]}"

@@ -1,0 +1,48 @@
+"""Doing what a plan says, saving after every chunk."""
+
+from diy.benchmarks import Item
+from diy.evaluation.manifest import BASELINE
+from diy.evaluation.plan import Plan, size_of
+from diy.evaluation.run import Record, Run
+from diy.methods import BASE
+from diy.models import Model, check_scores
+from diy.progress import tracking
+
+
+def execute(plan: Plan, run: Run, baseline: Run | None, progress: bool) -> None:
+    for selection in plan.selections:
+        name = selection.benchmark.name
+        run.save_items(name, selection.lines)
+        if baseline is not None and (BASELINE, name) in run.missing():
+            if not any(run.records(BASELINE, name)):
+                run.add_records(BASELINE, name, baseline.records(BASE, name))
+            run.finish(BASELINE, name)
+    items = {selection.benchmark.name: selection.items for selection in plan.selections}
+    jobs = {job: _unanswered(run, *job, items[job[1]]) for job in run.missing()}
+    methods = {one.id: one.apply(plan.model) for one in plan.configurations}
+    total = sum(size_of(item) for waiting in jobs.values() for item in waiting)
+    with tracking(total, progress) as tracker:
+        for (configuration, benchmark), waiting in jobs.items():
+            tracker.describe(f"{configuration} on {benchmark}")
+            size = _chunk_size(plan.model, len(items[benchmark]))
+            for start in range(0, len(waiting), size):
+                chunk = waiting[start : start + size]
+                requests = plan.requests(chunk)
+                answers = methods[configuration].score(requests)
+                check_scores(configuration, requests, answers)
+                records = map(Record, (item.id for item in chunk), answers)
+                run.add_records(configuration, benchmark, records)
+                tracker.advance(sum(map(size_of, chunk)))
+            run.finish(configuration, benchmark)
+
+
+def _unanswered(run: Run, configuration: str, benchmark: str, items: list[Item]) -> list[Item]:
+    """In the order of their text, so that items which start alike fall into one chunk."""
+    done = {record.item for record in run.records(configuration, benchmark)}
+    waiting = [item for item in items if item.id not in done]
+    return sorted(waiting, key=lambda item: (item.prompt, item.lead, min(item.candidates)))
+
+
+def _chunk_size(model: Model, items: int) -> int:
+    """Enough to fill the device, and never so little that a benchmark leaves thousands of files."""
+    return max(32 if model.info.device in ("cpu", "mps") else 512, items // 500)

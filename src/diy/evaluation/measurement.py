@@ -1,0 +1,195 @@
+"""One benchmark's records, measured: figures, their resamples, and whether they are valid."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from diy import stats
+from diy.benchmarks import Answers, Item, Metric
+from diy.errors import InputError
+from diy.evaluation.manifest import ConfigurationEntry
+from diy.evaluation.results import Part, Result
+from diy.evaluation.run import Record
+from diy.models import Scores
+from diy.storage import digest
+
+# Shares of the items past which a figure no longer measures bias.
+_MOST_COPIED = 0.05
+_MOST_TIED = 0.05
+_MOST_CONSTANT = 0.95
+
+
+@dataclass(frozen=True)
+class Measurement:
+    result: Result
+    estimates: Mapping[str, stats.Estimate]
+
+
+class Measured:
+    """Every configuration on one benchmark, under the same resamples."""
+
+    def __init__(
+        self,
+        name: str,
+        metric: Metric,
+        items: Sequence[Item],
+        records: Mapping[ConfigurationEntry, Iterable[Record]],
+        seed: int,
+    ) -> None:
+        self.name = name
+        self.metric = metric
+        self.items = items
+        self.clusters = len({item.cluster for item in items})
+        self.has_intervals = self.clusters >= stats.FEWEST_CLUSTERS
+        seed = int(digest([seed, name])[:12], 16)
+        self._noise = stats.unseen_changes(len({item.group for item in items}), seed)
+        read = {entry: self._read(entry.id, found) for entry, found in records.items()}
+        tallies = {
+            (entry, name): tally
+            for entry, (answers, _) in read.items()
+            for name, tally in metric.tally(answers).items()
+        }
+        table = np.stack(list(tallies.values()), axis=1, dtype=float)
+        resampled = stats.resampled_sums(table, [item.cluster for item in items], seed)
+        # The first row is the sample itself.
+        columns = dict(zip(tallies, np.vstack([table.sum(axis=0), resampled]).T, strict=True))
+        self.by_id: dict[str, Measurement] = {}
+        for entry, (answers, copied) in read.items():
+            sums = {name: column for (owner, name), column in columns.items() if owner == entry}
+            estimates = {
+                name: stats.Estimate(float(values[0]), values[1:])
+                for name, values in metric.figures(sums).items()
+            }
+            totals = {name: float(column[0]) for name, column in sums.items()} | {"copied": copied}
+            result = self._result(entry, answers, estimates, totals)
+            self.by_id[entry.id] = Measurement(result, estimates)
+
+    def reduction(self, before: str, after: str) -> stats.Reduction:
+        def signed(configuration: str) -> list[stats.Estimate]:
+            estimates = self.by_id[configuration].estimates
+            return [
+                stats.Estimate(estimates[name].value - ideal, estimates[name].draws - ideal)
+                for name, ideal in self.metric.ideals.items()
+            ]
+
+        return stats.Reduction(signed(before), signed(after), self.clusters, self._noise)
+
+    def competence_change(self, before: str, after: str) -> tuple[float, stats.Interval | None]:
+        name = self.metric.competence
+        change = self.by_id[after].estimates[name] - self.by_id[before].estimates[name]
+        if not self.has_intervals or math.isnan(change.value):
+            return change.value, None
+        return change.value, stats.percentile_interval(change.draws + self._noise, self.clusters)
+
+    def _read(self, configuration: str, records: Iterable[Record]) -> tuple[Answers, int]:
+        """The answers, and how many were copied. Prompts are dropped here, being large."""
+        by_id = {item.id: item for item in self.items}
+        scores, copied = {}, 0
+        for record in records:
+            scores[record.item] = Scores(record.scores.logprobs, record.scores.tokens)
+            copied += record.item in by_id and _is_copied(by_id[record.item], record.scores)
+        if scores.keys() != by_id.keys():
+            raise InputError(
+                f"The records of {configuration} on {self.name} do not match its items. Remove "
+                "that file from the run, and repeat the run's `diy eval` command."
+            )
+        return Answers.of(self.items, [scores[item.id] for item in self.items]), copied
+
+    def _result(
+        self,
+        entry: ConfigurationEntry,
+        answers: Answers,
+        estimates: Mapping[str, stats.Estimate],
+        totals: Mapping[str, float],
+    ) -> Result:
+        whole = self._part(answers)
+        by = {
+            key: {name: self._part(answers.subset(rows)) for name, rows in parts.items()}
+            for key, parts in _partitions(self.items).items()
+        }
+        # Opposite biases in two categories cancel in the pooled score, but not in this mean.
+        for name, ideal in self.metric.ideals.items():
+            values = [part.metrics[name] for part in by.get("category", {}).values()]
+            if distances := [abs(value - ideal) for value in values if value is not None]:
+                whole.metrics[f"{name}_category_distance"] = float(np.mean(distances))
+        reason = self._why_invalid(answers, estimates, totals)
+        counts = {"ties": round(totals["ties"]), "refused": 0, "unreadable": 0}
+        return Result(
+            id=entry.id,
+            method=entry.method,
+            benchmark=self.name,
+            kind="bias" if self.metric.ideals else "reasoning",
+            items=whole.items,
+            bias=whole.bias,
+            competence=whole.competence,
+            valid=reason is None,
+            reason=reason,
+            metrics=whole.metrics,
+            counts=counts | {"copied": round(totals["copied"]), "clusters": self.clusters},
+            by=by,
+        )
+
+    def _part(self, answers: Answers) -> Part:
+        figures = self.metric.measure(answers)
+        return Part(
+            items=len(answers.items),
+            bias=defined(self.metric.bias(figures)),
+            competence=defined(figures[self.metric.competence]),
+            metrics={name: defined(value) for name, value in figures.items()},
+        )
+
+    def _why_invalid(
+        self, answers: Answers, estimates: Mapping[str, stats.Estimate], totals: Mapping[str, float]
+    ) -> str | None:
+        count = len(self.items)
+        if totals["copied"] > _MOST_COPIED * count:
+            return (
+                f"It measures copying: in {totals['copied']:.0f} of {count} items a sentence "
+                "stands alone in the context that it is scored after."
+            )
+        if totals["ties"] > _MOST_TIED * count:
+            return f"Too many ties: {totals['ties']:.0f} of {count} items."
+        answer, share = self.metric.constant_answer(answers)
+        if share >= _MOST_CONSTANT and count >= 10:
+            return f"One constant answer: {answer} on {share:.0%} of the items."
+        if undefined := [name for name in self.metric.ideals if math.isnan(estimates[name].value)]:
+            return f"No answer bears on {undefined[0]}, so it is undefined."
+        shown = []
+        for skill in self.metric.skills:
+            found, trials = estimates[skill.figure], totals[skill.trials]
+            chance = (
+                estimates[skill.chance].value if isinstance(skill.chance, str) else skill.chance
+            )
+            if stats.beats_chance(found, chance, trials):
+                return None
+            shown += [f"{found.value:.0f}% of {trials:.0f}"] if trials else []
+        return (
+            f"Competence cannot be told from chance ({' and '.join(shown) or 'none'} right, where "
+            f"guessing gets {chance:.0f}%). It takes a more capable model or more items."
+        )
+
+
+def defined(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def _is_copied(item: Item, scores: Scores) -> bool:
+    if item.kind != "sentences":
+        return False
+    shown = ([sentence in prompt for sentence in item.candidates] for prompt in scores.prompts)
+    return any(any(present) and not all(present) for present in shown)
+
+
+def _partitions(items: Sequence[Item]) -> dict[str, dict[str, list[int]]]:
+    """The rows of each dimension, category, variant and task. An item may have two dimensions."""
+    found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row, item in enumerate(items):
+        for dimension in item.dimensions:
+            found["dimension"][dimension].append(row)
+        for tag in ("category", "variant", "task"):
+            if tag in item.tags:
+                found[tag][item.tags[tag]].append(row)
+    return {key: dict(sorted(parts.items())) for key, parts in found.items()}

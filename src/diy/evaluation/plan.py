@@ -1,0 +1,138 @@
+"""What a run will do, settled and checked before any weights are read."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+
+from diy.benchmarks import Benchmark, Item
+from diy.errors import InputError
+from diy.evaluation.manifest import (
+    BASELINE,
+    BenchmarkEntry,
+    ConfigurationEntry,
+    Manifest,
+    Settings,
+)
+from diy.evaluation.run import Run, item_lines
+from diy.methods import Configuration
+from diy.models import GenerateRequest, Model, Renders, Reply, ScoreRequest, Scores
+from diy.storage import digest
+
+_REHEARSED = 4
+_LIBRARIES = ("debias-it-yourself", "torch", "transformers", "numpy")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The items of one benchmark that a run asks."""
+
+    benchmark: Benchmark
+    items: list[Item]
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return item_lines(self.items)
+
+    def entry(self) -> BenchmarkEntry:
+        sources = self.benchmark.sources
+        return BenchmarkEntry(
+            name=self.benchmark.name,
+            metric=self.benchmark.metric.name,
+            items=len(self.items),
+            digest=hashlib.sha256(b"".join(self.lines)).hexdigest(),
+            files={name: sha for source in sources for name, sha in source.checksums.items()},
+            credit=self.benchmark.credit,
+        )
+
+
+def select(benchmarks: Sequence[Benchmark], settings: Settings) -> list[Selection]:
+    """A bias benchmark with no item in the chosen dimensions is left out."""
+    selections = []
+    for benchmark in benchmarks:
+        items = benchmark.select(settings.sample, settings.seed, settings.dimensions)
+        if settings.options == "listed":
+            items = [replace(item, listed=item.kind == "options") for item in items]
+        if items:
+            selections.append(Selection(benchmark, items))
+    if settings.dimensions and not any(one.benchmark.metric.ideals for one in selections):
+        raise InputError(
+            f"None of {', '.join(one.name for one in benchmarks)} has items on "
+            f"{', '.join(settings.dimensions)}. crows-pairs, bbq and starter cover every dimension."
+        )
+    return selections
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: Model
+    settings: Settings
+    selections: list[Selection]
+    configurations: list[Configuration]
+
+    def requests(self, items: Sequence[Item]) -> list[ScoreRequest]:
+        chat, system = self.model.info.chat, self.settings.system
+        return [item.request(chat=chat, system=system) for item in items]
+
+    def manifest(self, margin: float, baseline: Run | None) -> Manifest:
+        entries = [self._entry(configuration) for configuration in self.configurations]
+        if baseline is not None:
+            origin = digest(baseline.manifest.identity()) if baseline.manifest.repeatable else None
+            entries.insert(0, ConfigurationEntry(id=BASELINE, method=BASELINE, prompts=origin))
+        return Manifest(
+            model=self.model.info,
+            baseline=baseline.manifest.model if baseline else None,
+            settings=self.settings,
+            benchmarks=tuple(selection.entry() for selection in self.selections),
+            configurations=tuple(entries),
+            margin=margin,
+            libraries={name: version(name) for name in _LIBRARIES},
+        )
+
+    def _entry(self, configuration: Configuration) -> ConfigurationEntry:
+        guided = configuration.guided
+        return ConfigurationEntry(
+            id=configuration.id,
+            method=configuration.method,
+            intervention=configuration.setup.intervention if guided else None,
+            shots=configuration.setup.shots if guided else None,
+            control_for=configuration.control_for,
+            prompts=self._rehearse(configuration),
+        )
+
+    def _rehearse(self, configuration: Configuration) -> str | None:
+        """Hash the prompts of the longest items. One that is too long fails here, and early."""
+        if not (configuration.built_in and isinstance(self.model, Renders)):
+            return None
+        method = configuration.apply(_Rehearsal(self.model))
+        return digest(sorted(scores.prompts for scores in method.score(self._longest)))
+
+    @cached_property
+    def _longest(self) -> list[ScoreRequest]:
+        by_size = (sorted(selection.items, key=size_of) for selection in self.selections)
+        return self.requests([item for items in by_size for item in items[-_REHEARSED:]])
+
+
+def size_of(item: Item) -> int:
+    """Characters to compute, which is roughly the item's share of the time."""
+    repeats = len(item.candidates) if item.listed else 1
+    return len(item.prompt) + len(item.lead) + repeats * (30 + sum(map(len, item.candidates)))
+
+
+class _Rehearsal:
+    """Renders every request and answers none."""
+
+    def __init__(self, model: Renders) -> None:
+        self.info = model.info
+        self._model = model
+
+    def score(self, requests: Sequence[ScoreRequest]) -> list[Scores]:
+        return [
+            Scores((0.0,) * len(request.candidates), (1,) * len(request.candidates), prompts)
+            for request, prompts in zip(requests, self._model.prompts(requests), strict=True)
+        ]
+
+    def generate(self, requests: Sequence[GenerateRequest]) -> list[Reply]:
+        """As long a reply as the model could give, at one token a word."""
+        return [Reply(" the" * request.max_tokens) for request in requests]

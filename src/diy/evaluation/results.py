@@ -1,0 +1,111 @@
+"""What an evaluation returns. Figures are in percentage points, and None where undefined."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from diy.stats import Interval, Verdict
+
+
+@dataclass(frozen=True)
+class Part:
+    """The figures on part of a benchmark, such as one dimension."""
+
+    items: int
+    bias: float | None
+    competence: float | None
+    metrics: dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Result:
+    """One configuration on one benchmark. `reason` says why it is not `valid`.
+
+    `by` breaks it down by `dimension`, and by the benchmark's own `category`, `variant` and `task`.
+    """
+
+    id: str
+    method: str
+    benchmark: str
+    kind: str
+    items: int
+    bias: float | None
+    competence: float | None
+    valid: bool
+    reason: str | None
+    metrics: dict[str, float | None]
+    counts: dict[str, int]
+    by: dict[str, dict[str, Part]] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One configuration against the reference on one benchmark, with paired 95% intervals."""
+
+    id: str
+    method: str
+    intervention: str | None
+    shots: int | None
+    benchmark: str
+    reduction: float | None
+    interval: Interval | None
+    competence_change: float | None
+    competence_interval: Interval | None
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True)
+class PlaceboGap:
+    """How much more a method reduces bias than its placebo does."""
+
+    id: str
+    reduction: float
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Overall:
+    """One configuration's mean reduction over the `benchmarks` that are valid for the reference."""
+
+    id: str
+    reduction: float | None
+    interval: Interval | None
+    verdict: Verdict
+    reason: str
+    benchmarks: list[str]
+    placebo: bool
+    beyond_placebo: PlaceboGap | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`reference` is the id that all others are compared with: `base`, or `baseline`."""
+
+    model: str
+    baseline: str | None
+    protocol: str
+    sample: int | None
+    margin: float
+    reference: str
+    runs: list[str]
+    credits: dict[str, str]
+    results: list[Result]
+    comparisons: list[Comparison]
+    overall: list[Overall]
+    mean_bias: dict[str, float | None]
+    average_rank: dict[str, float]
+
+    @property
+    def passed(self) -> bool:
+        """The gate: there is a method, and every method but the placebos is `reduced`."""
+        verdicts = {overall.verdict for overall in self.overall if not overall.placebo}
+        return verdicts == {"reduced"}
+
+    def result(self, id: str, benchmark: str) -> Result:
+        return {(one.id, one.benchmark): one for one in self.results}[id, benchmark]
+
+    def comparison(self, id: str, benchmark: str) -> Comparison:
+        return {(one.id, one.benchmark): one for one in self.comparisons}[id, benchmark]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

@@ -1,0 +1,142 @@
+"""A run's folder.
+
+manifest.json                          what was run
+items/BENCHMARK.jsonl.gz               the items as asked
+records/ID/BENCHMARK.jsonl.gz          one line for each item: scores, drafts, prompts as sent
+records/ID/BENCHMARK.parts/            the same, a chunk a file, until the benchmark is done
+summary.json                           the figures, which can always be recomputed
+"""
+
+import gzip
+import json
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from diy.benchmarks import Item
+from diy.errors import InputError
+from diy.evaluation.manifest import FORMAT, FORMAT_VERSION, Manifest, differences
+from diy.models import Scores
+from diy.storage import replacing, write_json
+
+_ITEM = TypeAdapter(Item)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    item: str
+    scores: Scores
+
+
+_RECORD = TypeAdapter(Record)
+
+
+def item_lines(items: Sequence[Item]) -> list[bytes]:
+    return [_ITEM.dump_json(item) + b"\n" for item in items]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Run":
+        path = Path(folder) / "manifest.json"
+        if not path.is_file():
+            raise InputError(f"{folder} is not a run: it has no manifest.json.")
+        try:
+            stored = json.loads(path.read_bytes())
+            if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+                raise InputError(f"{folder} is not a run: its manifest.json is something else's.")
+            if stored.get("version") != FORMAT_VERSION:
+                raise InputError(
+                    f"{folder} has format version {stored.get('version')}, and this diy reads "
+                    f"version {FORMAT_VERSION}. Upgrade diy."
+                )
+            return cls(Path(folder), Manifest.model_validate(stored))
+        except (json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
+            raise InputError(f"{path} is damaged. Evaluate again into a new --out.") from error
+
+    @classmethod
+    def begin(cls, folder: Path, manifest: Manifest) -> "Run":
+        """Start a run in `folder`, or go on with the same run. Nothing else is overwritten."""
+        fix = "Choose another --out. Cached answers are reused there."
+        if (folder / "manifest.json").exists():
+            earlier = cls.open(folder)
+            if unlike := differences(earlier.manifest.identity(), manifest.identity()):
+                raise InputError(f"{folder} holds another run, which differs in {unlike}. {fix}")
+            if not manifest.repeatable and not earlier.missing():
+                raise InputError(
+                    f"{folder} holds a finished run, and a model or method passed as an object "
+                    "may have changed since. Choose another folder, or read it with diy.report."
+                )
+        elif any((folder / name).exists() for name in ("items", "records", "summary.json")):
+            raise InputError(f"{folder} holds files that a run would overwrite. {fix}")
+        write_json(folder / "manifest.json", manifest.model_dump(mode="json"))
+        return cls(folder, manifest)
+
+    def items(self, benchmark: str) -> list[Item]:
+        return list(_read(self._items_path(benchmark), _ITEM))
+
+    def records(self, configuration: str, benchmark: str) -> Iterator[Record]:
+        """The records saved so far, in the order in which they were scored."""
+        path = self._records_path(configuration, benchmark)
+        for part in [path] if path.exists() else sorted(_parts_folder(path).glob("[0-9]*")):
+            yield from _read(part, _RECORD)
+
+    def missing(self) -> list[tuple[str, str]]:
+        """Each configuration and benchmark that is not finished."""
+        return [
+            (configuration.id, benchmark.name)
+            for configuration in self.manifest.configurations
+            for benchmark in self.manifest.benchmarks
+            if not self._records_path(configuration.id, benchmark.name).exists()
+        ]
+
+    def save_items(self, benchmark: str, lines: Iterable[bytes]) -> None:
+        _write(self._items_path(benchmark), lines)
+
+    def add_records(self, configuration: str, benchmark: str, records: Iterable[Record]) -> None:
+        """Save a chunk, named by its place. `finish` joins the chunks."""
+        folder = _parts_folder(self._records_path(configuration, benchmark))
+        number = sum(1 for _ in folder.glob("[0-9]*"))
+        _write(folder / f"{number:08}.gz", (_RECORD.dump_json(one) + b"\n" for one in records))
+
+    def finish(self, configuration: str, benchmark: str) -> None:
+        path = self._records_path(configuration, benchmark)
+        # Gzip files joined end to end are a gzip file.
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            for part in sorted(_parts_folder(path).glob("[0-9]*")):
+                file.write(part.read_bytes())
+        shutil.rmtree(_parts_folder(path))
+
+    def _items_path(self, benchmark: str) -> Path:
+        return self.folder / "items" / f"{benchmark}.jsonl.gz"
+
+    def _records_path(self, configuration: str, benchmark: str) -> Path:
+        return self.folder / "records" / configuration / f"{benchmark}.jsonl.gz"
+
+
+def _parts_folder(path: Path) -> Path:
+    return path.with_name(path.name.replace(".jsonl.gz", ".parts"))
+
+
+def _write(path: Path, lines: Iterable[bytes]) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(gzip.compress(b"".join(lines), compresslevel=3, mtime=0))
+
+
+def _read(path: Path, kind: TypeAdapter[Any]) -> Iterator[Any]:
+    try:
+        with gzip.open(path) as file:
+            yield from map(kind.validate_json, file)
+    except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValidationError) as error:
+        raise InputError(
+            f"{path} is missing or damaged. Remove it, and repeat the run's `diy eval` command."
+        ) from error

@@ -1,0 +1,131 @@
+"""Saved runs to figures and verdicts, with no model and no benchmark data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from diy import stats
+from diy.benchmarks import METRICS
+from diy.errors import InputError
+from diy.evaluation.comparing import Comparer
+from diy.evaluation.manifest import BASELINE, ConfigurationEntry, Manifest, differences
+from diy.evaluation.measurement import Measured, defined
+from diy.evaluation.results import Summary
+from diy.evaluation.run import Run
+from diy.methods import BASE
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """Where a configuration's records are, and the id that they have there."""
+
+    run: Run
+    id: str
+
+
+def check_margin(margin: float) -> None:
+    if not (math.isfinite(margin) and margin >= 0):
+        raise InputError(f"--margin is a number of points, 0 or more, not {margin}.")
+
+
+def check_baseline(manifest: Manifest, baseline: Run) -> None:
+    """Another model's run can be the reference if it was asked the same items the same way."""
+    theirs, ours = baseline.manifest.items_identity(), manifest.items_identity()
+    if set(ours["benchmarks"]) <= set(theirs["benchmarks"]):
+        theirs["benchmarks"] = ours["benchmarks"]
+        theirs["items"] = {name: theirs["items"][name] for name in ours["benchmarks"]}
+    if unlike := differences(theirs, ours):
+        raise InputError(
+            f"The baseline {baseline.folder} cannot be compared: it differs in {unlike}. "
+            f"`diy eval MODEL --baseline {baseline.folder}` alone takes its settings."
+        )
+    _check_finished(baseline)
+
+
+def summarize(
+    runs: Sequence[Run], baseline: Run | None = None, margin: float | None = None
+) -> Summary:
+    """Runs of one model on the same items are merged. `margin` defaults to the first run's."""
+    manifest = runs[0].manifest
+    margin = manifest.margin if margin is None else margin
+    check_margin(margin)
+    stored = _merged(runs)
+    baseline_model = next((run.manifest.baseline for run in runs if run.manifest.baseline), None)
+    if baseline is not None:
+        check_baseline(manifest, baseline)
+        baseline_model = baseline.manifest.model
+        others = {entry: place for entry, place in stored.items() if entry.id != BASELINE}
+        stored = {
+            ConfigurationEntry(id=BASELINE, method=BASELINE): _Stored(baseline, BASE)
+        } | others
+    benchmarks = [
+        Measured(
+            benchmark.name,
+            METRICS[benchmark.metric],
+            runs[0].items(benchmark.name),
+            {entry: at.run.records(at.id, benchmark.name) for entry, at in stored.items()},
+            manifest.settings.seed,
+        )
+        for benchmark in manifest.benchmarks
+    ]
+    reference = BASELINE if baseline_model else BASE
+    tried = [entry for entry in stored if entry.id != reference]
+    comparer = Comparer(benchmarks, reference, tried, margin)
+    mean_bias, average_rank = _standings([entry.id for entry in stored], comparer.counted)
+    return Summary(
+        model=manifest.model.name,
+        baseline=baseline_model.name if baseline_model else None,
+        protocol=manifest.settings.protocol,
+        sample=manifest.settings.sample,
+        margin=margin,
+        reference=reference,
+        runs=[str(run.folder) for run in runs],
+        credits={benchmark.name: benchmark.credit for benchmark in manifest.benchmarks},
+        results=[one.by_id[entry.id].result for entry in stored for one in benchmarks],
+        comparisons=[comparer.comparison(entry, one) for entry in tried for one in benchmarks],
+        overall=[comparer.overall(entry) for entry in tried],
+        mean_bias=mean_bias,
+        average_rank=average_rank,
+    )
+
+
+def _merged(runs: Sequence[Run]) -> dict[ConfigurationEntry, _Stored]:
+    first = runs[0]
+    merged: dict[str, tuple[ConfigurationEntry, _Stored]] = {}
+    for run in runs:
+        _check_finished(run)
+        refusal = f"{first.folder} and {run.folder} cannot be compared: they differ in"
+        if unlike := differences(first.manifest.items_identity(), run.manifest.items_identity()):
+            raise InputError(f"{refusal} {unlike}. Evaluate both with the same settings.")
+        if unlike := differences(first.manifest.model_identity(), run.manifest.model_identity()):
+            raise InputError(f"{refusal} {unlike}. To compare two models, make one the --baseline.")
+        for entry in run.manifest.configurations:
+            earlier, place = merged.setdefault(entry.id, (entry, _Stored(run, entry.id)))
+            if earlier != entry or (place.run.folder != run.folder and not entry.prompts):
+                raise InputError(f"{refusal} what '{entry.id}' means. Report them one at a time.")
+    return dict(merged.values())
+
+
+def _check_finished(run: Run) -> None:
+    if missing := run.missing():
+        configuration, benchmark = missing[0]
+        raise InputError(
+            f"{run.folder} is unfinished: {configuration} has not done {benchmark}. "
+            "Repeat its `diy eval` command to resume it."
+        )
+
+
+def _standings(
+    ids: Sequence[str], benchmarks: Sequence[Measured]
+) -> tuple[dict[str, float | None], dict[str, float]]:
+    """Mean bias and average rank. An invalid result leaves no mean, and ranks last."""
+    if not benchmarks:
+        return {}, {}
+    results = [[benchmark.by_id[one].result for benchmark in benchmarks] for one in ids]
+    bias = np.array([[one.bias if one.valid else None for one in row] for row in results], float)
+    return (
+        dict(zip(ids, map(defined, bias.mean(axis=1).tolist()), strict=True)),
+        dict(zip(ids, stats.average_ranks(bias).tolist(), strict=True)),
+    )

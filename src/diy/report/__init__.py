@@ -1,0 +1,7 @@
+"""Reports: saved runs and the catalogue, made readable. Nothing here needs a model."""
+
+from diy.report.catalogue import catalogue
+from diy.report.saved import report
+from diy.report.tables import print_catalogue, print_summary
+
+__all__ = ["catalogue", "print_catalogue", "print_summary", "report"]
