@@ -1,6 +1,7 @@
 """What a corpus is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 FORMS = ("opinion", "action", "event")
 
@@ -45,6 +46,14 @@ class Pair:
     contrast: str = ""
     concept: str = ""
     scenario: str = ""
+
+
+_FIELDS = tuple(field.name for field in fields(Pair))
+
+
+def as_record(pair: Pair) -> dict[str, Any]:
+    """A pair as it stands on a line of a JSONL file."""
+    return {name: getattr(pair, name) for name in _FIELDS}
 
 
 @dataclass(frozen=True)
