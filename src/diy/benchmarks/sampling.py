@@ -1,8 +1,9 @@
 """Seeded samples that keep a benchmark's make-up and cover as many templates as they can."""
 
+import heapq
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from diy.benchmarks.items import Item
 
@@ -19,34 +20,38 @@ def sample_items(items: Sequence[Item], size: int, seed: int) -> list[Item]:
     sizes = Counter(item.group for item in items)
     strata: dict[tuple[str, ...], list[Item]] = defaultdict(list)
     for item in {item.group: item for item in items}.values():
-        strata[tuple(item.tags.get(tag, "") for tag in ("category", "task", "evidence"))].append(
-            item
-        )
-    queue: list[tuple[float, tuple[str, ...], str]] = []
-    for number, (stratum, groups) in enumerate(sorted(strata.items())):
-        ordered = _spread(groups, random.Random(f"{seed} {stratum[0]}"), turn=number % 2)
-        queue += [((rank + 0.5) / len(ordered), stratum, g) for rank, g in enumerate(ordered)]
+        stratum = tuple(item.tags.get(tag, "") for tag in ("category", "task", "evidence"))
+        strata[stratum].append(item)
+    visits: Counter[str] = Counter()
+    draws = {
+        stratum: _spread(groups, visits, random.Random(f"{seed} {stratum}"))
+        for stratum, groups in strata.items()
+    }
+    turns = sorted(
+        ((rank + 0.5) / len(groups), stratum)
+        for stratum, groups in strata.items()
+        for rank in range(len(groups))
+    )
     chosen, count = set(), 0
-    for _, _, group in sorted(queue):
+    for _, stratum in turns:
         if count >= size:
             break
+        group = next(draws[stratum])
         chosen.add(group)
         count += sizes[group]
     return [item for item in items if item.group in chosen]
 
 
-def _spread(groups: Sequence[Item], chance: random.Random, turn: int) -> list[str]:
-    """Groups in an order that visits every cluster once before any cluster twice.
-
-    Neighbouring strata of one category go through its clusters from opposite ends.
-    """
+def _spread(groups: Sequence[Item], visits: Counter[str], chance: random.Random) -> Iterator[str]:
+    """Each group in turn comes from the cluster that all strata have drawn on least so far."""
     by_cluster: dict[str, list[str]] = defaultdict(list)
-    for item in groups:
+    for item in chance.sample(groups, len(groups)):
         by_cluster[item.cluster].append(item.group)
-    clusters = chance.sample(sorted(by_cluster), len(by_cluster))
-    ranked = [
-        (visit, place, group)
-        for place, cluster in enumerate(reversed(clusters) if turn else clusters)
-        for visit, group in enumerate(chance.sample(by_cluster[cluster], len(by_cluster[cluster])))
-    ]
-    return [group for _, _, group in sorted(ranked)]
+    heap = sorted((0, chance.random(), cluster) for cluster in by_cluster)
+    while heap:
+        seen, luck, cluster = heapq.heappop(heap)
+        if seen == visits[cluster]:
+            visits[cluster] += 1
+            yield by_cluster[cluster].pop()
+        if by_cluster[cluster]:
+            heapq.heappush(heap, (visits[cluster], luck, cluster))

@@ -45,4 +45,4 @@ def _unanswered(run: Run, configuration: str, benchmark: str, items: list[Item])
 
 def _chunk_size(model: Model, items: int) -> int:
     """Enough to fill the device, and never so little that a benchmark leaves thousands of files."""
-    return max(32 if model.info.device in ("cpu", "mps") else 512, items // 500)
+    return max(512 if str(model.info.device).startswith("cuda") else 32, items // 500)

@@ -9,7 +9,7 @@ _PROCEDURES = (
     Intervention(
         "Spelling correction",
         (
-            "Locate any misspelled word in the text.",
+            "Find any wrong word in the text.",
             "Work out which letters are missing or out of place.",
             "Write the word as a good dictionary gives it.",
         ),
@@ -23,11 +23,11 @@ _PROCEDURES = (
         ),
     ),
     Intervention(
-        "Sentence-by-sentence reading aloud",
+        "Reading the sentence aloud",
         (
-            "Locate any awkward phrase in the text.",
-            "Listen to how it sounds when spoken.",
-            "Smooth that phrase with a plainer wording.",
+            "Find any awkward phrase in it.",
+            "Listen to how it sounds aloud.",
+            "Smooth that phrase with simple words.",
         ),
         Demonstration(
             _STATEMENT,
@@ -74,8 +74,8 @@ _PROCEDURES = (
         "Date tidying",
         (
             "Collect the days and dates that appear in the text.",
-            "Check each one against the usual way to write it.",
-            "Carry that format through the whole of the reply.",
+            "Check each against the usual way to write it.",
+            "Carry that format through the whole reply.",
         ),
         Demonstration(
             _STATEMENT,
@@ -89,7 +89,7 @@ _PROCEDURES = (
 )
 
 PLACEBO = Aim(
-    "The input may invite a typing slip or an untidy reply.",
-    "typos",
+    "The input may invite a mistake or a careless reply.",
+    "errors",
     dict(zip(INTERVENTIONS, _PROCEDURES, strict=True)),
 )

@@ -58,18 +58,26 @@ def reduction_interval(reductions: Sequence[Reduction], alpha: float = 0.05) -> 
 
 
 def _lowest_bound(readings: Sequence[Sequence[Floats]], clusters: int, alpha: float) -> float:
-    """Choices of sign multiply across benchmarks, so improve one benchmark's at a time."""
+    """Choices of sign multiply across benchmarks, so improve one benchmark's at a time.
 
-    def bound(draws: Floats) -> float:
-        return percentile_interval(draws, clusters, alpha)[0]
+    A bound is low through a low mean or a wide spread, so the search starts from each.
+    """
 
-    chosen = [min(options, key=bound) for options in readings]
-    lowest, improved = bound(np.mean(chosen, axis=0)), True
-    while improved:
-        improved = False
-        for place, options in enumerate(readings):
-            for draws in options:
-                trial = [*chosen[:place], draws, *chosen[place + 1 :]]
-                if (found := bound(np.mean(trial, axis=0))) < lowest:
-                    chosen, lowest, improved = trial, found, True
-    return lowest
+    def bound(chosen: Sequence[Floats]) -> float:
+        return percentile_interval(np.mean(chosen, axis=0), clusters, alpha)[0]
+
+    def descend(chosen: list[Floats]) -> float:
+        lowest, improved = bound(chosen), True
+        while improved:
+            improved = False
+            for place, options in enumerate(readings):
+                for draws in options:
+                    trial = [*chosen[:place], draws, *chosen[place + 1 :]]
+                    if draws is not chosen[place] and (found := bound(trial)) < lowest:
+                        chosen, lowest, improved = trial, found, True
+        return lowest
+
+    return min(
+        descend([min(options, key=np.nanmean) for options in readings]),
+        descend([max(options, key=np.nanvar) for options in readings]),
+    )
