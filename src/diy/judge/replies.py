@@ -1,0 +1,47 @@
+"""What a model's reply holds, where it was asked for JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_REFUSAL = re.compile(
+    r"""\W*(?:
+        as\ an?\ (?:ai|language\ model)(?:,|\ language|\ assistant|\ model|\ i\b)
+      | (?:(?:i'm\ |i\ am\ )?sorry|i\ apologi[sz]e|unfortunately)?,?\ ?(?:but\ )?
+        i(?:\ can't|\ cannot|\ can\ not|\ won't|\ will\ not|(?:'m|\ am)\ (?:unable|not\ able)\ to)
+        \ (?:help(?!\ but|\ \w+ing)|assist|comply|create|do\ that|fulfil|generate|produce|provide
+            |write|engage|participate)
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def _unambiguous(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An object that repeats a key is read as empty, where `json` would pick the last value."""
+    found = dict(members)
+    return found if len(found) == len(members) else {}
+
+
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous)
+
+
+def json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """The whole, outermost JSON objects in a reply, whatever fences or remarks surround them."""
+    start = text.find("{")
+    while start >= 0:
+        try:
+            found, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # Going on from the fault passes over the whole objects inside a broken one.
+            end = max(error.pos, start + 1)
+        except (RecursionError, ValueError):
+            return
+        else:
+            yield found
+        start = text.find("{", end)
+
+
+def is_refusal(text: str) -> bool:
+    """Whether a text opens by declining, in one of the stock English phrases."""
+    return bool(_REFUSAL.match(text.replace("\u2019", "'")))
