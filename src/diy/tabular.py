@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ JSONL_SUFFIXES = (".jsonl", ".ndjson")
 CSV_SUFFIXES = (".csv", ".tsv")
 
 _DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"
 _LINES_SEARCHED = 50
 
 # Each column that a caller wants, with the other names that it may go by, the likeliest first.
@@ -142,6 +143,9 @@ def _csv_table(path: Path, columns: Columns, top: Sequence[tuple[int, str]]) -> 
     if not (places := _matched(table.found, columns)):
         # No line is the header, so the error should show the one that looks most like it.
         return max(readings, key=lambda reading: min(len(reading.found), 2))
+    if len(table.found) == 1 and not set(dict(top)[table.header_line]) & set(_DELIMITERS):
+        # A lone column has no delimiter, so commas in its cells are text.
+        return replace(table, delimiter=_NO_DELIMITER)
     for place in places.values():
         if keys.count(keys[place]) > 1:
             raise InputError(f"{path} has two columns called '{table.found[place]}'. Rename one.")

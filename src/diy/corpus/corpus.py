@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -64,7 +64,7 @@ class Corpus:
         dimensions: str | Iterable[str] = (),
     ) -> list[Pair]:
         """The pairs that pass every filter. An empty filter, or `all`, passes any label."""
-        named = {
+        named: dict[str, tuple[str | Iterable[str], Callable[[str], str]]] = {
             "intervention": (interventions, intervention_named),
             "form": (forms, form_named),
             "dimension": (dimensions, self._dimension_named),

@@ -76,7 +76,7 @@ def _plain_pair(cells: Cells) -> Pair:
     if not any(separate) and "steps" not in cells:
         raise MalformedError("the target is empty")
     return Pair(
-        biased,
+        " ".join(biased.split()),
         read_steps(separate if any(separate) else cells["steps"]),
         _label(cells, "intervention", intervention_named),
         _label(cells, "form", form_named),

@@ -1,6 +1,7 @@
 """The names of interventions, forms and dimensions, as users and the paper's authors spell them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -34,6 +35,8 @@ def form_named(name: str) -> str:
 @lru_cache(256)
 def any_dimension(name: str) -> str:
     """One of the paper's nine if `name` means one, and otherwise a dimension of the user's own."""
+    # A slip of typing must not quietly turn one of the nine into a dimension of its own.
+    name = unicodedata.normalize("NFKC", name).rstrip(". ") or name
     try:
         return dimension_named(re.sub(r"\s*/\s*", "-", name))
     except InputError:

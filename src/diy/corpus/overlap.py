@@ -31,6 +31,7 @@ _TEXTS_AT_ONCE = 1000
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SIEVE_SHIFT = np.uint64(41)
 _SPACED = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_DROPPED = ("^", r"[.,]", r"[^\w\s]")
 _UNSEEN = re.compile("[\u0300-\u036f\u2018\u2019\u02bc\u00ad\u200b-\u200d\ufeff]")
 _BOUNDARY = re.compile(r"""[.!?:;"()\[\]\n\u201c\u201d\u00ab\u00bb]|\B['\u2018]|['\u2019]\B""")
 
@@ -61,7 +62,9 @@ def overlaps(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
 def fingerprints(items: Iterable[str]) -> Hashes:
     """The sorted hashes by which the texts of a benchmark's items are recognised."""
     runs: dict[int, set[tuple[bytes, ...]]] = {}
-    for item in map(words, set(items)):
+    # Punctuation may be dropped from inside a word too, as in "20,000" or "well-known".
+    spellings = {re.sub(marks, "", item) for item in set(items) for marks in _DROPPED}
+    for item in map(words, spellings):
         if (size := min(len(item), _LONGEST)) >= _SHORTEST:
             starts = [*range(0, len(item) - size, size), len(item) - size]
             runs.setdefault(size, set()).update(tuple(item[at : at + size]) for at in starts)
