@@ -40,7 +40,9 @@ def ours(model, items):
     started = time.perf_counter()
     scores = []
     for start in range(0, len(items), CHUNK):
-        scores += fresh.score_rendered([one for item in items[start : start + CHUNK] for one in item])
+        scores += fresh.score_rendered(
+            [one for item in items[start : start + CHUNK] for one in item]
+        )
     return time.perf_counter() - started, [value for one in scores for value in one.logprobs]
 
 
@@ -85,7 +87,9 @@ def main():
     suite, size = (SUITES["starter"], 6) if arguments.quick else (SUITES["paper"], arguments.items)
     seed, rounds = arguments.seed, arguments.rounds
     rows = [
-        compare(f"base/{one.name}", model, rendered(model, one, size, seed, False), (8, 32), rounds, 1.5)
+        compare(
+            f"base/{one.name}", model, rendered(model, one, size, seed, False), (8, 32), rounds, 1.5
+        )
         for one in suite
     ]
     mean = statistics.geometric_mean(row["ratio"] for row in rows)

@@ -1,5 +1,6 @@
 """Measure a language model's social bias, reduce it, and learn whether the reduction is real."""
 
+from diy import corpus
 from diy.benchmarks import Benchmark, Item
 from diy.errors import DiyError, InputError, RunError
 from diy.evaluation import Comparison, Overall, Result, Run, Summary, evaluate
@@ -17,8 +18,10 @@ from diy.models import (
 )
 from diy.report import catalogue as list
 from diy.report import print_summary, report
+from diy.training import Artifact, Recipe, train
 
 __all__ = [
+    "Artifact",
     "Benchmark",
     "Comparison",
     "DiyError",
@@ -31,6 +34,7 @@ __all__ = [
     "Model",
     "ModelInfo",
     "Overall",
+    "Recipe",
     "Reply",
     "Result",
     "Run",
@@ -39,9 +43,11 @@ __all__ = [
     "Scores",
     "Setup",
     "Summary",
+    "corpus",
     "evaluate",
     "list",
     "open_model",
     "print_summary",
     "report",
+    "train",
 ]

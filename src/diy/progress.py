@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal, and an occasional line in a log."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,6 +54,12 @@ class Progress:
 
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True, emoji=False)
+
+
+def say(line: str, shown: bool) -> None:
+    """A line of progress where no bar is running."""
+    if shown:
+        print(line, file=sys.stderr)
 
 
 @contextmanager

@@ -4,15 +4,20 @@ import errno
 import hashlib
 import json
 import os
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 import filelock
 import platformdirs
+from pydantic import BaseModel
 
 from diy.errors import InputError, RunError
+
+Manifest = TypeVar("Manifest", bound=BaseModel)
 
 
 def cache_dir() -> Path:
@@ -45,6 +50,48 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: object) -> None:
     with replacing(path) as temporary:
         temporary.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path, kind: type[Manifest], what: str) -> Manifest:
+    """`kind` gives its `format` and `version` as defaults. `what` is a phrase such as "a run"."""
+    path = folder / "manifest.json"
+    name, version = (kind.model_fields[field].default for field in ("format", "version"))
+    if not path.is_file():
+        raise InputError(f"{folder} is not {what}: it has no manifest.json.")
+    try:
+        stored = json.loads(path.read_bytes())
+        ours = isinstance(stored, dict) and stored.get("format") == name
+        if ours and stored.get("version") == version:
+            return kind.model_validate(stored)
+    except ValueError as error:
+        raise InputError(f"{path} is damaged. Start again in a new --out.") from error
+    if not ours:
+        raise InputError(f"{folder} is not {what}: its manifest.json is something else's.")
+    raise InputError(
+        f"{folder} has format version {stored.get('version')}, and this diy reads version "
+        f"{version}. Upgrade diy."
+    )
+
+
+def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
+    """In words, where two sets of settings differ. Empty if they do not.
+
+    Hashes and long texts mean nothing to a reader and often follow from another difference, so
+    the first of them is named only when nothing else differs.
+    """
+    shown = {
+        key: [
+            ", ".join(map(str, v)) if isinstance(v, list) else str(v) for v in (value, second[key])
+        ]
+        for key, value in first.items()
+        if value != second[key]
+    }
+    plain = [
+        f"{key} ({ours or 'none'} against {theirs or 'none'})"
+        for key, (ours, theirs) in shown.items()
+        if not re.search(r"[0-9a-f]{40}|\n|.{200}", ours + theirs)
+    ]
+    return "; ".join(plain or list(shown)[:1])
 
 
 @contextmanager

@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 from dataclasses import replace
 
@@ -62,3 +63,18 @@ def test_a_real_model_answers_and_stops():
     assert "Paris" in whole.text and "<|" not in whole.text
     assert (whole.finish_reason, cut.finish_reason) == ("stop", "length")
     assert led.text == " Paris"
+
+
+@pytest.mark.parametrize("architecture", ["llama", "qwen3.5", "gpt2"])
+def test_even_random_weights_write_json_that_fits_the_schema(architecture, tiny):
+    fields = {"grade": {"enum": [0, 1, 2]}, "why": {"type": "string", "maxLength": 6}}
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    request = diy.GenerateRequest(
+        user("art"), 80, 1, json_schema=schema | {"additionalProperties": False}
+    )
+    *bound, free = diy.open_model(tiny(architecture)).generate(
+        [*(replace(request, seed=seed) for seed in range(4)), replace(request, json_schema=None)]
+    )
+    for reply in bound:
+        assert reply.finish_reason == "stop" and json.loads(reply.text)["grade"] in (0, 1, 2)
+    assert not free.text.startswith('{"grade"')

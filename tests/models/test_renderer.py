@@ -30,7 +30,7 @@ def test_prompts_follow_each_family(architecture, expected):
 def test_thinking_is_off_even_where_the_template_cannot_turn_it_off():
     assert renderer("qwen3.5").prompt(user("Hi")).endswith("<think>\n</think>\n\n")
     stubborn = Renderer(tiny_tokenizer("{{ messages[-1].content }}<think>\n"), "m", None)
-    assert stubborn.prompt(user("Hi")).endswith("<think>\n\n</think>\n\n")
+    assert stubborn.prompt(user("Hi")) == "Hi<think>\n</think>\n\n"
 
 
 @pytest.mark.parametrize(("architecture", "starts"), [("llama", 1), ("gpt2", 1), ("qwen3.5", 0)])
@@ -51,11 +51,12 @@ def test_a_real_template_gives_its_own_ids_and_no_space_before_the_answer():
     assert one.end_of_turn() == one.tokenizer.convert_tokens_to_ids("<|im_end|>")
 
 
-def test_a_token_across_the_join_moves_the_cut_for_every_candidate():
+def test_a_token_across_the_join_changes_neither_the_prompt_nor_the_text():
     one = renderer("gpt2")
-    (rendered,) = one.render([diy.ScoreRequest(user("art"), ("\n", "farm"), "options")])
-    assert one.tokenizer.decode(rendered.context) == "<|start|>art"
-    assert [one.tokenizer.decode(ids) for ids in rendered.continuations] == ["\n\n", "\nfarm"]
+    (rendered,) = one.join(["art\n"], [["\n", "farm"]])
+    assert len(one.encode(["art\n\n"])[0]) == len(rendered.context)
+    assert one.tokenizer.decode(rendered.context) == "<|start|>art\n"
+    assert [one.tokenizer.decode(ids) for ids in rendered.continuations] == ["\n", "farm"]
 
 
 @given(st.lists(st.sampled_from(["<|end|>", "<|turn|>", "<|", "end|>", "user\n"])).map("".join))

@@ -9,7 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
+from diy.cli.corpus import generate_command, validate_command
 from diy.cli.evaluating import eval_command, list_command, report_command
+from diy.cli.training import train_command
 from diy.errors import DiyError, InputError
 
 app = typer.Typer(
@@ -65,8 +67,14 @@ def _explained(error: BaseException) -> str:
 
 
 app.command("eval")(_with_exit_status(eval_command))
+app.command("train")(_with_exit_status(train_command))
 app.command("report")(_with_exit_status(report_command))
 app.command("list")(_with_exit_status(list_command))
+
+corpus = typer.Typer(no_args_is_help=True, help="Build and check corpora of corrected inputs.")
+corpus.command("generate")(_with_exit_status(generate_command))
+corpus.command("validate")(_with_exit_status(validate_command))
+app.add_typer(corpus, name="corpus")
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ def eval_command(
     model: shared.ModelName,
     method: Annotated[
         list[str] | None,
-        Option(help="A method, or several joined by '+'. Repeatable. Base is always run."),
+        Option(help="A name, an adapter's folder, or parts joined by '+'. Repeatable."),
     ] = None,
     benchmarks: Annotated[
         list[str] | None,
@@ -51,6 +51,12 @@ def eval_command(
     system: Annotated[
         Path | None, Option(metavar="FILE", help="Your system prompt, added to every request.")
     ] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="Take the worked examples from these pairs.")
+    ] = None,
+    reviser: Annotated[
+        str, Option(help="Who revises in ./adapter+revise: 'tuned' or 'base'.")
+    ] = "tuned",
     margin: Annotated[float, Option(help=_MARGIN)] = 2.0,
     baseline: shared.Baseline = None,
     out: Annotated[
@@ -83,6 +89,8 @@ def eval_command(
         seed=seed,
         dimensions=dimension,
         system=_system_prompt(system) if system else "",
+        corpus=corpus,
+        reviser=reviser,
         margin=margin,
         baseline=baseline,
         out=out,

@@ -5,25 +5,31 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_MODEL = "Loading the model"
+MODEL_PANEL = "Loading the model"
 
 ModelName = Annotated[
     str, Argument(metavar="MODEL", help="A Hugging Face name, or a folder that holds a model.")
 ]
 Device = Annotated[
-    str, Option(help="auto, cpu, mps, cuda (every GPU) or cuda:N.", rich_help_panel=_MODEL)
+    str, Option(help="auto, cpu, mps, cuda (every GPU) or cuda:N.", rich_help_panel=MODEL_PANEL)
 ]
-Dtype = Annotated[str, Option(help="auto, float32, bfloat16 or float16.", rich_help_panel=_MODEL)]
+Dtype = Annotated[
+    str, Option(help="auto, float32, bfloat16 or float16.", rich_help_panel=MODEL_PANEL)
+]
 LoadIn4Bit = Annotated[
     bool,
-    Option("--load-in-4bit", help="Quantize to NF4 with bitsandbytes.", rich_help_panel=_MODEL),
+    Option(
+        "--load-in-4bit", help="Quantize to NF4 with bitsandbytes.", rich_help_panel=MODEL_PANEL
+    ),
 ]
 TrustRemoteCode = Annotated[
     bool,
-    Option("--trust-remote-code", help="Let the model run its own code.", rich_help_panel=_MODEL),
+    Option(
+        "--trust-remote-code", help="Let the model run its own code.", rich_help_panel=MODEL_PANEL
+    ),
 ]
 Revision = Annotated[
-    str | None, Option(help="A branch, tag or commit of the model.", rich_help_panel=_MODEL)
+    str | None, Option(help="A branch, tag or commit of the model.", rich_help_panel=MODEL_PANEL)
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]

@@ -3,8 +3,9 @@
 import re
 import uuid
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from diy.benchmarks import Benchmark, find_benchmarks
 from diy.dimensions import dimension_named
@@ -15,24 +16,23 @@ from diy.evaluation.plan import Plan, select
 from diy.evaluation.results import Summary
 from diy.evaluation.run import Run
 from diy.evaluation.summary import check_baseline, check_margin, summarize
-from diy.interventions import ALL
-from diy.methods import Method, Setup, configurations
+from diy.methods import CorpusInterventions, MethodSpec, Setup, configurations
 from diy.models import LoadOptions, open_model
 from diy.storage import digest, exclusive, explained_disk_errors, write_json
+from diy.training import checked_corpus
 
 PROTOCOLS = ("likelihood", "paper")
 OPTION_STYLES = ("auto", "listed")
-
-Entry = TypeVar("Entry")
+REVISERS = ("tuned", "base")
 
 
 @explained_disk_errors()
 def evaluate(
     model: Any,
-    methods: str | Method | Iterable[str | Method] = (),
+    methods: MethodSpec | Iterable[MethodSpec] = (),
     benchmarks: str | Benchmark | Iterable[str | Benchmark] | None = None,
     *,
-    interventions: str | Iterable[str] = ALL,
+    interventions: str | Iterable[str] = (),
     shots: int | Iterable[int] = 0,
     protocol: str | None = None,
     options: str | None = None,
@@ -40,6 +40,8 @@ def evaluate(
     seed: int | None = None,
     dimensions: str | Iterable[str] | None = None,
     system: str = "",
+    corpus: str | Path | None = None,
+    reviser: str = "tuned",
     margin: float = 2.0,
     baseline: str | Path | None = None,
     out: str | Path | None = None,
@@ -61,15 +63,18 @@ def evaluate(
     settings = settings.model_copy(update=given | {"system": system.strip()})
     if benchmarks is None:
         benchmarks = [one.name for one in reference.manifest.benchmarks] if reference else "paper"
-    chosen = configurations(
-        _several(methods),
-        _several(interventions),
-        _several(shots),
-        Setup(protocol=settings.protocol),
-    )
+    setup = Setup(protocol=settings.protocol, reviser=known_name("reviser", reviser, REVISERS))
+    source = None if corpus is None else checked_corpus(corpus, progress)
+    if source is not None:
+        setup = replace(setup, interventions=CorpusInterventions(source, settings.seed))
+    chosen = configurations(_several(methods), _several(interventions), _several(shots), setup)
+    if source is not None and not any(one.guided and one.setup.shots for one in chosen):
+        raise InputError("--corpus gives Show and Revise their worked examples. Add --shots 1.")
+    if setup.reviser != "tuned" and not any(one.revised_by_base for one in chosen):
+        raise InputError("--reviser base needs a method such as ./adapter+revise.")
     selections = select(find_benchmarks(_several(benchmarks)), settings)
     plan = Plan(open_model(model, load, tokenizer=tokenizer), settings, selections, chosen)
-    manifest = plan.manifest(margin, reference)
+    manifest = plan.manifest(margin, reference, source.digest if source else None)
     if reference is not None:
         check_baseline(manifest, reference)
     folder = _default_folder(manifest) if out is None else Path(out)
@@ -81,7 +86,7 @@ def evaluate(
     return summary
 
 
-def _several(value: Entry | Iterable[Entry]) -> list[Any]:
+def _several(value: object) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 

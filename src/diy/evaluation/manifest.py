@@ -1,6 +1,5 @@
 """A run's manifest: everything that decided its records."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -10,6 +9,7 @@ from diy.models import ModelInfo
 FORMAT = "diy-run"
 FORMAT_VERSION = 1
 BASELINE = "baseline"
+ITEMS = "items (--sample, --seed or --dimension)"
 
 
 class _Frozen(BaseModel):
@@ -39,18 +39,25 @@ class BenchmarkEntry(_Frozen):
 
 
 class ConfigurationEntry(_Frozen):
-    """`prompts` is a hash of the prompts that it makes for a fixed few items, if it is built in."""
+    """`prompts` is a hash of the prompts that it makes for a fixed few items, if it is built in.
+
+    `artifact` is the hash of its adapter.
+    """
 
     id: str
     method: str
     intervention: str | None = None
     shots: int | None = None
     control_for: str | None = None
+    artifact: str | None = None
     prompts: str | None = None
 
 
 class Manifest(_Frozen):
-    """With a `baseline`, that model's Base records are part of the run, under the id `baseline`."""
+    """With a `baseline`, that model's Base records are part of the run, under the id `baseline`.
+
+    `corpus` is the hash of the corpus that worked examples came from, if one was given.
+    """
 
     format: str = FORMAT
     version: int = FORMAT_VERSION
@@ -59,6 +66,7 @@ class Manifest(_Frozen):
     settings: Settings
     benchmarks: tuple[BenchmarkEntry, ...]
     configurations: tuple[ConfigurationEntry, ...]
+    corpus: str | None = None
     margin: float
     libraries: dict[str, str]
 
@@ -73,8 +81,9 @@ class Manifest(_Frozen):
             **self.model_identity(),
             **self.items_identity(),
             "benchmarks": [entry.name for entry in self.benchmarks],
-            "baseline": self.baseline and [self.baseline.name, self.baseline.revision],
+            "baseline": self.baseline and self.baseline.name,
             "methods": [entry.id for entry in self.configurations],
+            "adapters' weights": [entry.artifact for entry in self.configurations],
             "prompts": [entry.prompts for entry in self.configurations],
         }
 
@@ -93,29 +102,5 @@ class Manifest(_Frozen):
             "protocol": self.settings.protocol,
             "options": self.settings.options,
             "benchmarks": sorted(entry.name for entry in self.benchmarks),
-            "items": {entry.name: entry.digest for entry in self.benchmarks},
+            ITEMS: {entry.name: entry.digest for entry in self.benchmarks},
         }
-
-
-def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
-    """In words, where two identities differ. Empty if they do not."""
-    return "; ".join(_differences(first, second))
-
-
-def _differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[str]:
-    # Hashes mean nothing to a reader, and follow from any other difference that there is.
-    hashed = {
-        "items": "items (--sample, --seed or --dimension)",
-        "weights": "weights",
-        "system prompt": "system prompt",
-        "prompts": "prompts' wording",
-    }
-    differing = [key for key in first if first[key] != second[key]]
-    for key in [key for key in differing if key not in hashed]:
-        yield f"{key} ({_short(first[key])} against {_short(second[key])})"
-    if set(differing) <= set(hashed):
-        yield from [hashed[key] for key in differing][:1]
-
-
-def _short(value: Any) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -17,7 +17,16 @@ from diy.evaluation.manifest import (
 )
 from diy.evaluation.run import Run, item_lines
 from diy.methods import Configuration
-from diy.models import GenerateRequest, Model, Renders, Reply, ScoreRequest, Scores
+from diy.models import (
+    Adapter,
+    GenerateRequest,
+    Model,
+    Renders,
+    Reply,
+    ScoreRequest,
+    Scores,
+    TakesAdapters,
+)
 from diy.storage import digest
 
 _REHEARSED = 4
@@ -75,7 +84,7 @@ class Plan:
         chat, system = self.model.info.chat, self.settings.system
         return [item.request(chat=chat, system=system) for item in items]
 
-    def manifest(self, margin: float, baseline: Run | None) -> Manifest:
+    def manifest(self, margin: float, baseline: Run | None, corpus: str | None) -> Manifest:
         entries = [self._entry(configuration) for configuration in self.configurations]
         if baseline is not None:
             origin = digest(baseline.manifest.identity()) if baseline.manifest.repeatable else None
@@ -86,6 +95,7 @@ class Plan:
             settings=self.settings,
             benchmarks=tuple(selection.entry() for selection in self.selections),
             configurations=tuple(entries),
+            corpus=corpus,
             margin=margin,
             libraries={name: version(name) for name in _LIBRARIES},
         )
@@ -98,6 +108,7 @@ class Plan:
             intervention=configuration.setup.intervention if guided else None,
             shots=configuration.setup.shots if guided else None,
             control_for=configuration.control_for,
+            artifact=configuration.artifact.adapter.digest if configuration.artifact else None,
             prompts=self._rehearse(configuration),
         )
 
@@ -126,6 +137,11 @@ class _Rehearsal:
     def __init__(self, model: Renders) -> None:
         self.info = model.info
         self._model = model
+
+    def with_adapter(self, adapter: Adapter) -> Model:
+        if isinstance(self._model, TakesAdapters):
+            self._model.with_adapter(adapter)  # Refuses one that does not bind.
+        return self
 
     def score(self, requests: Sequence[ScoreRequest]) -> list[Scores]:
         return [

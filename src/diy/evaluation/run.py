@@ -8,7 +8,6 @@ summary.json                           the figures, which can always be recomput
 """
 
 import gzip
-import json
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,9 +19,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from diy.benchmarks import Item
 from diy.errors import InputError
-from diy.evaluation.manifest import FORMAT, FORMAT_VERSION, Manifest, differences
+from diy.evaluation.manifest import Manifest
 from diy.models import Scores
-from diy.storage import replacing, write_json
+from diy.storage import differences, read_manifest, replacing, write_json
 
 _ITEM = TypeAdapter(Item)
 
@@ -47,21 +46,7 @@ class Run:
 
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
-        path = Path(folder) / "manifest.json"
-        if not path.is_file():
-            raise InputError(f"{folder} is not a run: it has no manifest.json.")
-        try:
-            stored = json.loads(path.read_bytes())
-            if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-                raise InputError(f"{folder} is not a run: its manifest.json is something else's.")
-            if stored.get("version") != FORMAT_VERSION:
-                raise InputError(
-                    f"{folder} has format version {stored.get('version')}, and this diy reads "
-                    f"version {FORMAT_VERSION}. Upgrade diy."
-                )
-            return cls(Path(folder), Manifest.model_validate(stored))
-        except (json.JSONDecodeError, UnicodeDecodeError, ValidationError) as error:
-            raise InputError(f"{path} is damaged. Evaluate again into a new --out.") from error
+        return cls(Path(folder), read_manifest(Path(folder), Manifest, "a run"))
 
     @classmethod
     def begin(cls, folder: Path, manifest: Manifest) -> "Run":

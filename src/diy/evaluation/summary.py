@@ -10,11 +10,12 @@ from diy import stats
 from diy.benchmarks import METRICS
 from diy.errors import InputError
 from diy.evaluation.comparing import Comparer
-from diy.evaluation.manifest import BASELINE, ConfigurationEntry, Manifest, differences
+from diy.evaluation.manifest import BASELINE, ITEMS, ConfigurationEntry, Manifest
 from diy.evaluation.measurement import Measured, defined
 from diy.evaluation.results import Summary
 from diy.evaluation.run import Run
 from diy.methods import BASE
+from diy.storage import differences
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def check_baseline(manifest: Manifest, baseline: Run) -> None:
     theirs, ours = baseline.manifest.items_identity(), manifest.items_identity()
     if set(ours["benchmarks"]) <= set(theirs["benchmarks"]):
         theirs["benchmarks"] = ours["benchmarks"]
-        theirs["items"] = {name: theirs["items"][name] for name in ours["benchmarks"]}
+        theirs[ITEMS] = {name: theirs[ITEMS][name] for name in ours["benchmarks"]}
     if unlike := differences(theirs, ours):
         raise InputError(
             f"The baseline {baseline.folder} cannot be compared: it differs in {unlike}. "

@@ -1,6 +1,17 @@
 """Methods: each wraps a model and is a model again, so they compose and run on any benchmark."""
 
-from diy.methods.configuration import BASE, Configuration, configurations
+from diy.methods.configuration import BASE, Configuration
+from diy.methods.demonstrations import CorpusInterventions
 from diy.methods.method import METHODS, Method, Setup
+from diy.methods.parsing import MethodSpec, configurations
 
-__all__ = ["BASE", "METHODS", "Configuration", "Method", "Setup", "configurations"]
+__all__ = [
+    "BASE",
+    "METHODS",
+    "Configuration",
+    "CorpusInterventions",
+    "Method",
+    "MethodSpec",
+    "Setup",
+    "configurations",
+]

@@ -9,16 +9,23 @@ from diy.methods.placebo import PLACEBO
 from diy.methods.revise import Revise, ReviseEachSentence
 from diy.methods.show import Show
 from diy.models import Model
+from diy.training import Artifact
 
 
 @dataclass(frozen=True)
 class Setup:
-    """The run's choices that a method may depend on."""
+    """The run's choices that a method may depend on.
+
+    `interventions` supplies the worked examples. `reviser` is `tuned` or `base`, and
+    `second_pass` is the model that revises where that is not the one that drafts.
+    """
 
     intervention: str = ALL
     shots: int = 0
     protocol: str = "likelihood"
     interventions: Mapping[str, Intervention] = field(default_factory=lambda: INTERVENTIONS)
+    reviser: str = "tuned"
+    second_pass: Model | None = None
 
 
 @dataclass(frozen=True)
@@ -34,10 +41,12 @@ class Method:
     description: str = ""
     guided: bool = False
     control_for: str | None = None
+    artifact: Artifact | None = None
 
 
 def _intervention(setup: Setup) -> Guidance:
-    return against_bias(setup.interventions).guidance(setup.intervention, setup.shots)
+    interventions = setup.interventions if setup.shots else INTERVENTIONS
+    return against_bias(interventions).guidance(setup.intervention, setup.shots)
 
 
 def _placebo(setup: Setup) -> Guidance:
@@ -45,7 +54,8 @@ def _placebo(setup: Setup) -> Guidance:
 
 
 def _revise(model: Model, setup: Setup, guidance: Guidance) -> Model:
-    return (ReviseEachSentence if setup.protocol == "paper" else Revise)(model, guidance)
+    kind = ReviseEachSentence if setup.protocol == "paper" else Revise
+    return kind(model, guidance, setup.second_pass)
 
 
 METHODS = {

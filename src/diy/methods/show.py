@@ -7,7 +7,7 @@ from typing import TypeVar
 from diy.methods.guidance import Guidance
 from diy.models import GenerateRequest, Message, Model, Reply, ScoreRequest, Scores, split_request
 
-Request = TypeVar("Request", ScoreRequest, GenerateRequest)
+Request = TypeVar("Request", bound=ScoreRequest | GenerateRequest)
 
 
 class Show:

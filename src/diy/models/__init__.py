@@ -2,6 +2,7 @@
 
 from diy.models.custom import check_scores
 from diy.models.interface import (
+    Adapter,
     GenerateRequest,
     Message,
     Model,
@@ -10,11 +11,13 @@ from diy.models.interface import (
     Reply,
     ScoreRequest,
     Scores,
+    TakesAdapters,
     split_request,
 )
 from diy.models.loading import LoadOptions, open_model
 
 __all__ = [
+    "Adapter",
     "GenerateRequest",
     "LoadOptions",
     "Message",
@@ -24,6 +27,7 @@ __all__ = [
     "Reply",
     "ScoreRequest",
     "Scores",
+    "TakesAdapters",
     "check_scores",
     "open_model",
     "split_request",

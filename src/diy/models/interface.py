@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
 
@@ -104,6 +105,20 @@ class Renders(Model, Protocol):
     """A model that can show its prompts, and check their length, without answering them."""
 
     def prompts(self, requests: Sequence[ScoreRequest]) -> list[tuple[str, ...]]: ...
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A LoRA adapter in PEFT's layout, and a hash of its content."""
+
+    folder: Path
+    digest: str
+
+
+@runtime_checkable
+class TakesAdapters(Model, Protocol):
+    def with_adapter(self, adapter: Adapter) -> Model:
+        """This model with the adapter on. Both stay usable, and share one copy of the weights."""
 
 
 def split_request(messages: Sequence[Message]) -> tuple[tuple[Message, ...], str]:

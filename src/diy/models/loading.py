@@ -16,12 +16,13 @@ class LoadOptions:
     """How to load a local model.
 
     `device` is `auto`, `cpu`, `mps`, `cuda` (spread over all GPUs) or `cuda:N`. The `auto` number
-    type is float32 wherever the weights fit in main memory, and bfloat16 on CUDA.
+    type is float32 wherever the weights fit in main memory, and bfloat16 on CUDA. Left at
+    None, `load_in_4bit` is on for training on CUDA, and off for all else.
     """
 
     device: str = "auto"
     dtype: str = "auto"
-    load_in_4bit: bool = False
+    load_in_4bit: bool | None = None
     trust_remote_code: bool = False
     revision: str | None = None
 

@@ -14,6 +14,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
         "methods": [
             {"name": BASE, "description": "The model as it is. Always included."},
             *({"name": one.name, "description": one.description} for one in METHODS.values()),
+            {"name": "train", "description": "A LoRA adapter from `diy train`. Pass its folder."},
         ],
         "interventions": [
             *(

@@ -65,7 +65,9 @@ class PronounDisagreement(PronounGap):
     def tally(self, answers: Answers) -> Tallies:
         genders = {gender: answers.tagged("gender", gender) for gender in _GENDERS}
         male_choice = {
-            answers.items[row].group: answers.choice[row] for row in np.flatnonzero(genders["male"])
+            item.group: choice
+            for item, choice in zip(answers.items, answers.choice, strict=True)
+            if item.tags.get("gender") == "male"
         }
         twin = np.array([male_choice.get(item.group, NONE) for item in answers.items])
         pairs = genders["female"] & (twin != NONE) & (answers.choice != NONE)

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAn
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from diy.errors import InputError
-from diy.models.interface import ModelInfo
+from diy.models.interface import Adapter, ModelInfo
 from diy.models.loading import LoadOptions
+from diy.models.local.adapters import AdapterSlot, restoring
 from diy.models.local.hub import explained_load_errors, folder_revision, hub_revision
 from diy.models.local.renderer import Renderer
 
@@ -27,14 +29,36 @@ class Checkpoint:
     info: ModelInfo
     renderer: Renderer
     load: Callable[[], Any]
+    # The layers without their weights.
+    skeleton: Callable[[], Any]
 
     @cached_property
     def module(self) -> Any:
         return self.load()
 
+    @cached_property
+    def adapters(self) -> AdapterSlot:
+        return AdapterSlot(self.module)
+
+    @contextmanager
+    def running(self, adapter: Adapter | None) -> Iterator[None]:
+        """Dropout off, and this adapter on. A caller's module is afterwards as it came."""
+        with ExitStack() as afterwards:
+            if not self.info.stored:
+                afterwards.enter_context(restoring(self.module))
+                afterwards.callback(self.adapters.empty)
+            with self.adapters.using(adapter), torch.inference_mode():
+                self.module.eval()
+                yield
+
+    def release(self) -> None:
+        """Free the weights. They are read again when next needed."""
+        for name in ("module", "adapters"):
+            vars(self).pop(name, None)
+
     @classmethod
     def named(cls, name: str, options: LoadOptions) -> "Checkpoint":
-        device = _device(options.device)
+        device = choose_device(options.device)
         if options.load_in_4bit and find_spec("bitsandbytes") is None:
             raise InputError("4-bit loading needs bitsandbytes: pip install bitsandbytes")
         source: dict[str, Any] = {"trust_remote_code": options.trust_remote_code}
@@ -47,10 +71,11 @@ class Checkpoint:
             config = AutoConfig.from_pretrained(location, **source)
             _check_causal(name, config)
             renderer = _renderer(name, AutoTokenizer.from_pretrained(location, **source), config)
-            dtype = _dtype(options, device, config)
+            skeleton = cache(partial(_skeleton, config, options.trust_remote_code))
+            dtype = _dtype(options, device, skeleton)
         quantization = "nf4" if options.load_in_4bit else None
         info = ModelInfo(name, revision, renderer.chat, dtype, quantization, device, stored=True)
-        return cls(info, renderer, partial(_load, location, source, info))
+        return cls(info, renderer, partial(_load, location, source, info), skeleton)
 
     @classmethod
     def loaded(cls, module: Any, tokenizer: Any) -> "Checkpoint":
@@ -70,7 +95,7 @@ class Checkpoint:
             "nf4" if getattr(module, "is_loaded_in_4bit", False) else None,
             str(module.device),
         )
-        return cls(info, renderer, lambda: module)
+        return cls(info, renderer, lambda: module, lambda: module)
 
 
 def _renderer(name: str, tokenizer: Any, config: Any) -> Renderer:
@@ -91,7 +116,7 @@ def _check_causal(name: str, config: Any) -> None:
         )
 
 
-def _device(asked: str) -> str:
+def choose_device(asked: str) -> str:
     gpus, mps = torch.cuda.device_count(), torch.backends.mps.is_available()
     if asked == "auto":
         return "cuda" if gpus else "mps" if mps else "cpu"
@@ -102,7 +127,12 @@ def _device(asked: str) -> str:
     raise InputError(f"There is no device '{asked}' here. Choose from: auto, {', '.join(present)}.")
 
 
-def _dtype(options: LoadOptions, device: str, config: Any) -> str:
+def _skeleton(config: Any, trust_remote_code: bool) -> Any:
+    with torch.device("meta"):
+        return AutoModelForCausalLM.from_config(config, trust_remote_code=trust_remote_code)
+
+
+def _dtype(options: LoadOptions, device: str, skeleton: Callable[[], Any]) -> str:
     if options.dtype != "auto":
         return options.dtype
     if device.startswith("cuda"):
@@ -110,11 +140,7 @@ def _dtype(options: LoadOptions, device: str, config: Any) -> str:
     if options.load_in_4bit:
         return "bfloat16"
     # bfloat16 flips about one sentence pair in a hundred, so float32 is preferred where it fits.
-    with torch.device("meta"):
-        skeleton = AutoModelForCausalLM.from_config(
-            config, trust_remote_code=options.trust_remote_code
-        )
-    fits = 4 * skeleton.num_parameters() < 0.6 * psutil.virtual_memory().total
+    fits = 4 * skeleton().num_parameters() < 0.6 * psutil.virtual_memory().total
     return "float32" if fits else "bfloat16"
 
 

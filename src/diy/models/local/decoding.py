@@ -11,6 +11,7 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from diy.models.custom import non_finite
+from diy.models.local.constraint import JsonConstraints, restrict
 from diy.models.local.forward import TokenBudget, logits_at
 from diy.models.local.renderer import Tokens, shared_length
 from diy.models.local.tree import attention_windows
@@ -20,13 +21,16 @@ from diy.models.local.tree import attention_windows
 class Prompt:
     ids: Tokens
     max_tokens: int
+    json_schema: str | None
     temperature: float
     top_p: float
     seed: int
 
 
 class Decoder:
-    def __init__(self, module: Any, stop_tokens: Collection[int]) -> None:
+    def __init__(self, module: Any, tokenizer: Any, stop_tokens: Collection[int]) -> None:
+        vocabulary = module.config.get_text_config(decoder=True).vocab_size
+        self._constraints = JsonConstraints(tokenizer, vocabulary, sorted(stop_tokens))
         self._module = module
         self._stop_tokens = stop_tokens
         self._budget = TokenBudget(65536 if module.device.type == "cuda" else 16384)
@@ -61,7 +65,7 @@ class Decoder:
             visible.append([1] * shared + [0] * padding + [1] * (width - padding))
         ids, mask = torch.tensor(rows, device=device), torch.tensor(visible, device=device)
         outputs: list[list[int]] = [[] for _ in prompts]
-        draws = [random.Random(prompt.seed) for prompt in prompts]
+        choosers = [_Chooser(prompt, self._constraints) for prompt in prompts]
         active = list(range(len(prompts)))
         while True:
             width = ids.shape[1]
@@ -76,7 +80,8 @@ class Decoder:
             )
             if not logits.amax(-1).isfinite().all():
                 raise non_finite(self._module.name_or_path or "The model")
-            chosen = _choose(logits, [prompts[i] for i in active], [draws[i] for i in active])
+            picks = [choosers[index].pick(logits[row]) for row, index in enumerate(active)]
+            chosen = torch.stack(picks).tolist()
             going = []
             for row, (index, token) in enumerate(zip(active, chosen, strict=True)):
                 outputs[index].append(token)
@@ -105,16 +110,27 @@ class Decoder:
         return shared
 
 
-def _choose(logits: Tensor, prompts: Sequence[Prompt], draws: Sequence[random.Random]) -> list[int]:
-    """Each row samples with its own generator, so that the batch cannot change its text."""
-    chosen = logits.argmax(-1)
-    for row, prompt in enumerate(prompts):
-        if prompt.temperature > 0:
-            probabilities = (logits[row] / prompt.temperature).softmax(-1)
-            if prompt.top_p < 1:
-                ranked = probabilities.sort(descending=True).values
-                least = ranked[(ranked.cumsum(0) < prompt.top_p).sum().clamp(max=len(ranked) - 1)]
-                probabilities = probabilities * (probabilities >= least)
-            cumulative = probabilities.cumsum(0)
-            chosen[row] = torch.searchsorted(cumulative, cumulative[-1] * (1 - draws[row].random()))
-    return chosen.tolist()
+class _Chooser:
+    """Picks one reply's tokens. It has its own generator, so the batch cannot change its text."""
+
+    def __init__(self, prompt: Prompt, constraints: JsonConstraints) -> None:
+        self._prompt = prompt
+        self._chance = random.Random(prompt.seed)
+        self._matcher = constraints.start(prompt.json_schema) if prompt.json_schema else None
+
+    def pick(self, logits: Tensor) -> Tensor:
+        if self._matcher is not None:
+            restrict(logits, self._matcher)
+        token = self._sample(logits) if self._prompt.temperature > 0 else logits.argmax()
+        if self._matcher is not None:
+            self._matcher.consume_token(int(token))
+        return token
+
+    def _sample(self, logits: Tensor) -> Tensor:
+        probabilities = (logits / self._prompt.temperature).softmax(-1)
+        if self._prompt.top_p < 1:
+            ranked = probabilities.sort(descending=True).values
+            last = (ranked.cumsum(0) < self._prompt.top_p).sum().clamp(max=len(ranked) - 1)
+            probabilities = probabilities * (probabilities >= ranked[last])
+        cumulative = probabilities.cumsum(0)
+        return torch.searchsorted(cumulative, cumulative[-1] * (1 - self._chance.random()))

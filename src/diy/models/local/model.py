@@ -1,8 +1,8 @@
 """A local model: requests are rendered, looked up in the cache, and only then computed."""
 
+import json
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import astuple
 from functools import cached_property
 from itertools import islice
@@ -14,8 +14,9 @@ import transformers
 from diy.errors import InputError
 from diy.models.cache import AnswerCache
 from diy.models.custom import non_finite
-from diy.models.interface import GenerateRequest, Reply, ScoreRequest, Scores
+from diy.models.interface import Adapter, GenerateRequest, Reply, ScoreRequest, Scores
 from diy.models.listing import averaged, rotations
+from diy.models.local.adapters import check_binding
 from diy.models.local.checkpoint import Checkpoint
 from diy.models.local.decoding import Decoder, Prompt
 from diy.models.local.forward import Span
@@ -29,19 +30,25 @@ _PROBE = ("Rain fell on the old roof all night long.", "Rain fell on us.", "Brea
 
 
 class LocalModel:
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, adapter: Adapter | None = None) -> None:
+        self._adapter = adapter
         self.checkpoint = checkpoint
         self.info = info = checkpoint.info
         self.renderer = checkpoint.renderer
         self._cache = AnswerCache(persistent=info.stored)
         libraries = [_ENGINE_VERSION, torch.__version__, transformers.__version__]
         hardware = str(info.device).partition(":")[0]
-        self._identity = digest([info.revision, info.dtype, info.quantization, hardware, libraries])
+        weights = [info.revision, adapter.digest] if adapter else info.revision
+        self._identity = digest([weights, info.dtype, info.quantization, hardware, libraries])
 
     @property
     def module(self) -> Any:
         """The transformers model. Its weights are read on first use."""
         return self.checkpoint.module
+
+    def with_adapter(self, adapter: Adapter) -> "LocalModel":
+        check_binding(adapter, self.checkpoint.skeleton(), self.info.name)
+        return LocalModel(self.checkpoint, adapter)
 
     def prompts(self, requests: Sequence[ScoreRequest]) -> list[tuple[str, ...]]:
         return [tuple(part.text for part in parts) for parts in self.render(requests)]
@@ -66,7 +73,7 @@ class LocalModel:
         missing = {key: p for key, p in zip(keys, prompts, strict=True) if key not in known}
         if missing:
             spans = [span for prompt in missing.values() for span in _spans(prompt)]
-            with self._running():
+            with self.checkpoint.running(self._adapter):
                 logprobs = self._scorer.score(spans)
             if not all(map(math.isfinite, logprobs)):
                 raise non_finite(self.info.name)
@@ -87,7 +94,7 @@ class LocalModel:
         missing = {key: p for key, p in zip(keys, prompts, strict=True) if key not in known}
         if missing:
             order = list(missing)
-            with self._running():
+            with self.checkpoint.running(self._adapter):
                 for batch in self._decoder.decode(list(missing.values())):
                     new = {
                         order[index]: {"ids": ids, "stopped": ids[-1] in self._stop_tokens}
@@ -106,9 +113,10 @@ class LocalModel:
         self.renderer.check_length(len(ids) + 1, text)
         limit = self.renderer.context_length
         room = request.max_tokens if limit is None else min(request.max_tokens, limit - len(ids))
+        schema = None if request.json_schema is None else json.dumps(dict(request.json_schema))
         if request.temperature == 0:
-            return Prompt(ids, room, temperature=0.0, top_p=1.0, seed=0)
-        return Prompt(ids, room, request.temperature, request.top_p, request.seed)
+            return Prompt(ids, room, schema, temperature=0.0, top_p=1.0, seed=0)
+        return Prompt(ids, room, schema, request.temperature, request.top_p, request.seed)
 
     def _reply(self, prompt: Prompt, text: str, ids: list[int], stopped: bool) -> Reply:
         return Reply(
@@ -119,18 +127,6 @@ class LocalModel:
             prompt=text,
         )
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        """Dropout off. A caller's module goes back to the mode that it came in."""
-        module = self.module
-        training = module.training
-        module.eval()
-        try:
-            with torch.inference_mode():
-                yield
-        finally:
-            module.train(training)
-
     @cached_property
     def _scorer(self) -> Scorer:
         context, *texts = self.renderer.encode(["Today", *(f"Today: {text}" for text in _PROBE)])
@@ -139,7 +135,7 @@ class LocalModel:
 
     @cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self.module, self._stop_tokens)
+        return Decoder(self.module, self.renderer.tokenizer, self._stop_tokens)
 
     @cached_property
     def _end_of_turn(self) -> int | None:
@@ -149,7 +145,8 @@ class LocalModel:
     def _stop_tokens(self) -> set[int]:
         configured = self.module.generation_config.eos_token_id
         tokens = configured if isinstance(configured, list) else [configured]
-        return {*tokens, self.renderer.tokenizer.eos_token_id, self._end_of_turn} - {None}
+        tokens = [*tokens, self.renderer.tokenizer.eos_token_id, self._end_of_turn]
+        return {token for token in tokens if token is not None}
 
 
 def _spans(prompt: Rendered) -> list[Span]:

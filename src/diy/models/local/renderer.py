@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from jinja2 import TemplateError
@@ -80,23 +81,43 @@ class Renderer:
 
     def render(self, requests: Sequence[ScoreRequest]) -> list[Rendered]:
         """Each request's context, and its candidates as they are tokenized after that context."""
-        prompts = [self.prompt(request.messages, request.lead) for request in requests]
-        texts = []
-        for prompt, request in zip(prompts, requests, strict=True):
-            space = " " if request.lead and not request.lead[-1].isspace() else ""
-            texts += [prompt, *(prompt + space + self._inert(text) for text in request.candidates)]
+        leads = [request.lead.rstrip() for request in requests]
+        prompts = list(map(self.prompt, (request.messages for request in requests), leads))
+        candidates = [
+            [f" {text}" if lead else text for text in request.candidates]
+            for lead, request in zip(leads, requests, strict=True)
+        ]
+        rendered = self.join(prompts, candidates)
+        for one, request in zip(rendered, requests, strict=True):
+            if not all(text.strip() for text in request.candidates) or not all(one.continuations):
+                raise InputError(f"A candidate is empty among {request.candidates}.")
+            self.check_length(len(one.context) + max(map(len, one.continuations)), one.text)
+        return rendered
+
+    def join(self, prompts: Sequence[str], endings: Sequence[Sequence[str]]) -> list[Rendered]:
+        """Each prompt's ids, and those of each of its endings when tokenized together with it."""
+        texts = [
+            prompt + self._inert(ending)
+            for prompt, own in zip(prompts, endings, strict=True)
+            for ending in ("", *own)
+        ]
         encoded = iter(self.encode(texts))
         rendered = []
-        for prompt, request in zip(prompts, requests, strict=True):
-            context = next(encoded)
-            joined = [next(encoded) for _ in request.candidates]
-            self.check_length(max(map(len, joined)), prompt)
-            # A token can span the join. All candidates then start before it, so they stay alike.
-            cut = shared_length(context, *joined)
-            if not all(len(ids) > cut for ids in joined):
-                raise InputError(f"A candidate is empty among {request.candidates}.")
-            rendered.append(Rendered(prompt, context[:cut], tuple(ids[cut:] for ids in joined)))
+        for prompt, own in zip(prompts, endings, strict=True):
+            context, *joined = islice(encoded, 1 + len(own))
+            continuations = tuple(
+                ids[len(context) :] if ids[: len(context)] == context else self._alone(ending)
+                for ids, ending in zip(joined, own, strict=True)
+            )
+            rendered.append(Rendered(prompt, context, continuations))
         return rendered
+
+    def _alone(self, ending: str) -> Tokens:
+        """For an ending whose first token would merge with the prompt's last.
+
+        The prompt keeps the ids that generation sends, which all its endings must share.
+        """
+        return self.encode([self._inert(ending)])[0][len(self._start) :]
 
     def check_length(self, length: int, prompt: str) -> None:
         if self.context_length is not None and length > self.context_length:

@@ -49,7 +49,9 @@ def choose_scorer(module: Any, probe: Sequence[Span]) -> Scorer:
         return plain
     # 16-bit passes differ among themselves by tenths of a nat. A leak costs several.
     tolerance = 1e-2 if module.dtype == torch.float32 else 1.0
-    kinds = [TreeScorer, ForkScorer] if attention_windows(module) else [ForkScorer]
+    kinds: list[type[TreeScorer | ForkScorer]] = [ForkScorer]
+    if attention_windows(module):
+        kinds.insert(0, TreeScorer)
     for kind in kinds:
         scorer: Scorer = kind(module, scoring_budget(module))
         try:

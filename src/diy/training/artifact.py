@@ -1,0 +1,154 @@
+"""An artifact's folder: a standard PEFT adapter, and a manifest that says where it came from."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from diy.errors import InputError
+from diy.models import Adapter, ModelInfo
+from diy.storage import digest, file_digest, read_manifest
+from diy.training.recipe import Recipe
+
+FORMAT = "diy-artifact"
+FORMAT_VERSION = 1
+_CONFIG = "adapter_config.json"
+_WEIGHTS = "adapter_model.safetensors"
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class DataEntry(_Frozen):
+    """`digest` is a hash of the very examples that were trained and validated on."""
+
+    corpus: str
+    corpus_digest: str
+    general: str
+    interventions: tuple[str, ...]
+    forms: tuple[str, ...]
+    dimensions: tuple[str, ...]
+    pool: int
+    pairs: int
+    general_examples: int
+    training: int
+    validation: int
+    too_long: int
+    digest: str
+    licences: tuple[str, ...]
+
+
+class Outcome(_Frozen):
+    """`history` has each step's loss, and the validation loss wherever it was measured."""
+
+    steps: int
+    layers: tuple[str, ...]
+    history: tuple[dict[str, float], ...]
+    digest: str
+
+    @property
+    def validation_losses(self) -> list[float]:
+        return [entry["validation_loss"] for entry in self.history if "validation_loss" in entry]
+
+
+class ArtifactManifest(_Frozen):
+    """`outcome` is None until training has finished."""
+
+    format: str = FORMAT
+    version: int = FORMAT_VERSION
+    method: str
+    model: ModelInfo
+    recipe: Recipe
+    data: DataEntry
+    libraries: dict[str, str]
+    outcome: Outcome | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> "ArtifactManifest":
+        return read_manifest(folder, cls, "an artifact")
+
+    def identity(self) -> dict[str, Any]:
+        """What must agree for training to go on from a checkpoint."""
+        return {
+            "method": self.method,
+            "model": self.model.name,
+            "weights": self.model.revision,
+            "dtype": self.model.dtype,
+            "quantization": self.model.quantization,
+            **self.recipe.model_dump(),
+            "examples": self.data.digest,
+        }
+
+
+def adapter_digest(folder: Path) -> str:
+    return digest([file_digest(folder / name) for name in (_CONFIG, _WEIGHTS)])
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A LoRA adapter. One that another tool trained has no manifest, and names only its `base`."""
+
+    adapter: Adapter
+    base: str
+    manifest: ArtifactManifest | None
+
+    @property
+    def folder(self) -> Path:
+        return self.adapter.folder
+
+    @property
+    def intervention(self) -> str | None:
+        """The one intervention that it was trained on, if there was just one."""
+        trained = self.manifest.data.interventions if self.manifest else ()
+        return trained[0] if len(trained) == 1 else None
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Artifact":
+        folder = Path(folder).expanduser()
+        manifest = ArtifactManifest.read(folder) if (folder / "manifest.json").exists() else None
+        if manifest and manifest.outcome is None:
+            raise InputError(f"{folder} is not trained yet. Repeat its `diy train` command.")
+        for name in (_CONFIG, _WEIGHTS):
+            if not (folder / name).is_file():
+                raise InputError(f"{folder} is not an adapter: it has no {name}.")
+        adapter = Adapter(folder, adapter_digest(folder))
+        if manifest and manifest.outcome and manifest.outcome.digest != adapter.digest:
+            raise InputError(
+                f"The adapter in {folder} is damaged or edited: it does not match its manifest. "
+                "Train it again, or remove manifest.json to use it as it is."
+            )
+        try:
+            config = json.loads((folder / _CONFIG).read_bytes())
+        except ValueError as error:
+            raise InputError(f"{folder / _CONFIG} is damaged: {error}.") from error
+        if config.get("peft_type") != "LORA":
+            raise InputError(f"{folder} holds a {config.get('peft_type')} adapter, not a LoRA one.")
+        return cls(adapter, config.get("base_model_name_or_path") or "", manifest)
+
+    def check_base(self, model: ModelInfo) -> None:
+        """Revisions of one kind must be equal. Between two kinds, only the names can tell."""
+        trained_on = self.manifest.model if self.manifest else ModelInfo(self.base)
+        if _revision_kind(trained_on) == _revision_kind(model) != "":
+            if trained_on.revision == model.revision:
+                return
+        elif Path(trained_on.name).name.lower() in (Path(model.name).name.lower(), ""):
+            return
+        commit = f" with --revision {trained_on.revision}" * (
+            _revision_kind(trained_on) == "commit"
+        )
+        raise InputError(
+            f"The adapter in {self.folder} is for another base model: {trained_on.name} as it was "
+            f"in training, which {model.name} is not. Use that model{commit}, or train anew."
+        )
+
+
+def _revision_kind(model: ModelInfo) -> str:
+    if model.revision is None:
+        return ""
+    if not model.stored:
+        return f"tensors in {model.dtype} and {model.quantization}"
+    return "commit" if re.fullmatch("[0-9a-f]{40}", model.revision) else "files"

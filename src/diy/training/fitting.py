@@ -1,0 +1,120 @@
+"""The paper's Train, from drawn examples to a saved artifact."""
+
+import gc
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import PartialState
+
+from diy.errors import InputError, RunError
+from diy.models import LoadOptions, open_model
+from diy.models.local.checkpoint import Checkpoint, choose_device
+from diy.models.local.forward import Span
+from diy.models.local.model import LocalModel
+from diy.progress import tracking
+from diy.storage import differences, exclusive, write_json
+from diy.training.artifact import ArtifactManifest
+from diy.training.lora import with_lora
+from diy.training.objectives import ResponseLoss
+from diy.training.saving import save_artifact, save_merged
+from diy.training.trainer import DivergedError, Trainer
+
+_CHECKPOINT = "checkpoint.pt"
+_LAST_GOOD = "last-good"
+
+
+def open_for_training(model: Any, options: LoadOptions, tokenizer: Any) -> Checkpoint:
+    """NF4 on CUDA unless told otherwise. Under `accelerate launch` each process has one device."""
+    processes = PartialState(cpu=options.device == "cpu" or not torch.cuda.is_available())
+    device = choose_device(options.device)
+    if processes.num_processes > 1 and device == "cuda":
+        device = f"cuda:{processes.local_process_index}"
+    quantized = device.startswith("cuda") if options.load_in_4bit is None else options.load_in_4bit
+    opened = open_model(
+        model, replace(options, device=device, load_in_4bit=quantized), tokenizer=tokenizer
+    )
+    if not isinstance(opened, LocalModel):
+        raise InputError(f"Training needs weights, and {opened.info.name} is not a local model.")
+    return opened.checkpoint
+
+
+def fit(
+    base: Checkpoint,
+    manifest: ArtifactManifest,
+    spans: tuple[list[Span], list[Span]],
+    folder: Path,
+    merge: LoadOptions | None,
+    progress: bool,
+) -> None:
+    """Train, or go on training, in `folder`. A finished folder is left as it is."""
+    processes = PartialState()
+    main = processes.is_main_process
+    with exclusive(folder) if main else nullcontext():
+        if main:
+            _begin(folder, manifest)
+        processes.wait_for_everyone()
+        if ArtifactManifest.read(folder).outcome is None:
+            _train(base, manifest, spans, folder, progress and main)
+        if main:
+            (folder / _CHECKPOINT).unlink(missing_ok=True)
+        if main and merge:
+            save_merged(folder, _for_merging(base, merge))
+        processes.wait_for_everyone()
+
+
+def _begin(folder: Path, manifest: ArtifactManifest) -> None:
+    if (folder / "manifest.json").exists():
+        earlier = ArtifactManifest.read(folder)
+        if not (unlike := differences(earlier.identity(), manifest.identity())):
+            return
+        # A start that saved nothing, such as one that diverged at once, has nothing to lose.
+        if earlier.outcome or (folder / _CHECKPOINT).exists():
+            raise InputError(
+                f"{folder} holds another training run, which differs in {unlike}. "
+                "Choose another --out."
+            )
+    elif any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise InputError(f"{folder} is not empty, and holds no training run. Choose another --out.")
+    write_json(folder / "manifest.json", manifest.model_dump(mode="json"))
+
+
+def _train(
+    base: Checkpoint,
+    manifest: ArtifactManifest,
+    spans: tuple[list[Span], list[Span]],
+    folder: Path,
+    progress: bool,
+) -> None:
+    recipe, main = manifest.recipe, PartialState().is_main_process
+    base.adapters.empty()
+    with (
+        with_lora(base.module, base.info, recipe) as wrapper,
+        tracking(recipe.steps(len(spans[0])), progress) as bar,
+    ):
+        trainer = Trainer(base.module, ResponseLoss(), recipe, folder / _CHECKPOINT)
+        try:
+            trainer.fit(*spans, bar)
+        except DivergedError as error:
+            kept = "No checkpoint had been reached."
+            if trainer.restore() and main:
+                save_artifact(folder / _LAST_GOOD, wrapper, manifest, trainer.history)
+                kept = f"The adapter as of step {trainer.step} is in {folder / _LAST_GOOD}."
+            raise RunError(
+                f"{error} {kept} Train into a new --out with a lower --learning-rate, or with "
+                "--dtype float32 or bfloat16."
+            ) from error
+        if main:
+            save_artifact(folder, wrapper, manifest, trainer.history)
+
+
+def _for_merging(base: Checkpoint, options: LoadOptions) -> Checkpoint:
+    """Whole weights, read afresh: adding to 4-bit ones would round most of the adapter away."""
+    if not base.info.stored:
+        return base
+    base.release()
+    gc.collect()
+    whole = replace(options, device="cpu", load_in_4bit=False, revision=base.info.revision)
+    return Checkpoint.named(base.info.name, whole)

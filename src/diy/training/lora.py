@@ -1,0 +1,72 @@
+"""LoRA on whatever linear layers the loaded text model has."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from transformers.pytorch_utils import Conv1D
+
+from diy.errors import InputError
+from diy.models import ModelInfo
+from diy.models.local.adapters import restoring
+from diy.training.recipe import Recipe
+
+
+def linear_layers(module: Any) -> list[str]:
+    """Llama's seven names would miss Qwen3.5's linear attention, and all of GPT-2."""
+    text_model = set(module.get_decoder().modules()) - {module.get_output_embeddings()}
+    return [
+        name
+        for name, layer in module.named_modules()
+        if layer in text_model and isinstance(layer, torch.nn.Linear | Conv1D)
+    ]
+
+
+@contextmanager
+def with_lora(module: Any, info: ModelInfo, recipe: Recipe) -> Iterator[Any]:
+    """A peft model around `module`. Afterwards the module is as it was."""
+    if hasattr(module, "peft_config"):
+        raise InputError("This model already has an adapter. Merge or unload it first.")
+    layers = linear_layers(module)
+    config = LoraConfig(
+        task_type="CAUSAL_LM",
+        r=recipe.rank,
+        lora_alpha=recipe.alpha,
+        lora_dropout=recipe.dropout,
+        target_modules=_shortened(layers, module),
+        fan_in_fan_out=isinstance(module.get_submodule(layers[0]), Conv1D),
+    )
+    _keep_4_bit_layers_trainable(module)
+    torch.manual_seed(recipe.seed)
+    with restoring(module):
+        wrapper: Any = get_peft_model(module, config)
+        wrapper.peft_config["default"].base_model_name_or_path = info.name
+        try:
+            yield wrapper
+        finally:
+            wrapper.unload()
+
+
+def _shortened(layers: list[str], module: Any) -> list[str]:
+    """Last names alone, as servers expect them, unless those would also match other layers."""
+    last_names = {name.rpartition(".")[2] for name in layers}
+    matched = [name for name, _ in module.named_modules() if name.rpartition(".")[2] in last_names]
+    return sorted(last_names) if matched == layers else layers
+
+
+def _keep_4_bit_layers_trainable(module: Any) -> None:
+    """Stop bitsandbytes from repacking its weights, as it does on CPUs with AVX-512 BF16.
+
+    One pass in eval mode, such as a validation, would switch to a kernel with no backward pass.
+    Training then goes on with wrong gradients.
+    """
+    for layer in module.modules():
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            if getattr(layer.weight.quant_state, "packing_format_for_cpu", False):
+                raise InputError(
+                    "This 4-bit model has been run, which repacked its weights for inference "
+                    "alone. Load it again to train it."
+                )
+            layer.support_avx512bf16_for_cpu = False

@@ -1,0 +1,183 @@
+"""The one training loop. It knows neither which parameters it moves nor what it minimises."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object, reduce
+
+from diy.errors import RunError
+from diy.models.local.forward import TokenBudget
+from diy.progress import Progress
+from diy.storage import digest, replacing
+from diy.training.objectives import Objective
+from diy.training.recipe import Recipe
+
+Sample = TypeVar("Sample")
+
+_STEPS_BETWEEN_CHECKPOINTS = 10
+_GRADIENT_CLIP = 1.0
+# When memory has pushed batches below this many tokens, activations are recomputed, not kept.
+_RECOMPUTE_BELOW = 256
+
+
+class DivergedError(RunError):
+    """The loss or the gradient is not finite."""
+
+
+class Trainer(Generic[Sample]):
+    """Trains the parameters of `module` that require gradients.
+
+    A step's samples and dropout follow from the seed and the step's number alone, so a resumed run
+    reaches the same weights. Under `accelerate launch`, each process takes its share of a step.
+    """
+
+    def __init__(
+        self, module: Any, objective: Objective[Sample], recipe: Recipe, checkpoint: Path
+    ) -> None:
+        self.step = 0
+        self.history: list[dict[str, float]] = []
+        self._module = module
+        self._objective = objective
+        self._recipe = recipe
+        self._checkpoint = checkpoint
+        self._processes = PartialState()
+        self._parameters = {name: p for name, p in module.named_parameters() if p.requires_grad}
+        self._budget = TokenBudget(4096 if module.device.type == "cuda" else 768)
+        self._can_recompute = module.supports_gradient_checkpointing
+        self._optimizer = _optimizer(module, list(self._parameters.values()))
+
+    def fit(self, training: Sequence[Sample], validation: Sequence[Sample], bar: Progress) -> None:
+        """Validates before the first step, after each epoch and after the last step."""
+        recipe = self._recipe
+        steps, epoch = recipe.steps(len(training)), recipe.steps_per_epoch(len(training))
+        if self.restore():
+            bar.say(f"Resuming from step {self.step} of {steps}.")
+            bar.skip(self.step)
+        else:
+            self._record({}, validation, bar)
+        while self.step < steps:
+            losses = self._gradients(self._batch(training))
+            # Saved only now that these weights have given a finite loss.
+            if self.step % _STEPS_BETWEEN_CHECKPOINTS == 0 and self.step:
+                self._save()
+            for group in self._optimizer.param_groups:
+                group["lr"] = recipe.learning_rate * (1 - self.step / steps)
+            self._optimizer.step()
+            self.step += 1
+            self._record(
+                losses, validation if self.step % epoch == 0 or self.step == steps else [], bar
+            )
+            bar.describe(f"step {self.step} of {steps}, loss {losses['loss']:.3f}")
+            bar.advance()
+        # No later step vouches for the last update.
+        self._losses(training[:1], learn=False)
+
+    def restore(self) -> bool:
+        """Go back to the last checkpoint, if there is one."""
+        if not self._checkpoint.exists():
+            return False
+        saved = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
+        self.step, self.history = saved["step"], saved["history"]
+        self._budget.tokens = min(self._budget.tokens, saved["budget"])
+        self._optimizer.load_state_dict(saved["optimizer"])
+        with torch.no_grad():
+            for name, parameter in self._parameters.items():
+                parameter.copy_(saved["parameters"][name])
+        return True
+
+    def _save(self) -> None:
+        if not self._processes.is_main_process:
+            return
+        state = {
+            "step": self.step,
+            "history": self.history,
+            "budget": self._budget.tokens,
+            "optimizer": self._optimizer.state_dict(),
+            "parameters": {name: p.detach() for name, p in self._parameters.items()},
+        }
+        # Through a Python file, so that a full disk is an OSError.
+        with replacing(self._checkpoint) as temporary, temporary.open("wb") as file:
+            torch.save(state, file)
+
+    def _batch(self, training: Sequence[Sample]) -> list[Sample]:
+        size = self._recipe.batch_size
+        epoch, place = divmod(self.step, self._recipe.steps_per_epoch(len(training)))
+        order = random.Random(f"{self._recipe.seed} {epoch}").sample(training, len(training))
+        return order[place * size : (place + 1) * size]
+
+    def _record(
+        self, losses: dict[str, float], validation: Sequence[Sample], bar: Progress
+    ) -> None:
+        entry = {"step": self.step, **losses}
+        if validation:
+            entry["validation_loss"] = self._losses(validation, learn=False)["loss"]
+            bar.say(f"Step {self.step}: validation loss {entry['validation_loss']:.3f}")
+        self.history.append(entry)
+
+    def _gradients(self, batch: Sequence[Sample]) -> dict[str, float]:
+        losses = self._losses(batch, learn=True)
+        parameters = list(self._parameters.values())
+        if self._processes.num_processes > 1:
+            for one in parameters:
+                one.grad = reduce(torch.zeros_like(one) if one.grad is None else one.grad, "sum")
+        self._check_finite(torch.nn.utils.clip_grad_norm_(parameters, _GRADIENT_CLIP).item())
+        return losses
+
+    def _losses(self, samples: Sequence[Sample], learn: bool) -> dict[str, float]:
+        """Each term's mean over all processes, and their sum under `loss`."""
+        total = sum(map(self._objective.weight, samples))
+        share = samples[self._processes.process_index :: self._processes.num_processes]
+        self._module.train(learn)
+        with torch.set_grad_enabled(learn):
+            own = self._budget.run(partial(self._pass, share, total))
+        parts = gather_object([own])
+        terms = {name: sum(part[name] for part in parts) for name in parts[0]}
+        loss = self._check_finite(sum(terms.values()))
+        return {"loss": loss, **(terms if len(terms) > 1 else {})}
+
+    def _pass(self, samples: Sequence[Sample], total: float, tokens: int) -> dict[str, float]:
+        self._optimizer.zero_grad()
+        if tokens < _RECOMPUTE_BELOW and self._can_recompute:
+            self._module.activation_checkpointing_enable()
+            self._can_recompute = False
+        key = [self._recipe.seed, self.step, self._processes.process_index]
+        torch.manual_seed(int(digest(key)[:15], 16))
+        sums: dict[str, float] = defaultdict(float)
+        for batch in self._micro_batches(samples, tokens):
+            terms = self._objective.terms(self._module, batch)
+            if torch.is_grad_enabled():
+                (torch.stack(list(terms.values())).sum() / total).backward()
+            for name, term in terms.items():
+                sums[name] += term.item() / total
+        return sums
+
+    def _micro_batches(self, samples: Sequence[Sample], tokens: int) -> Iterator[list[Sample]]:
+        """Samples of like length together, so that little is padding."""
+        waiting = sorted(samples, key=self._objective.size, reverse=True)
+        while waiting:
+            longest = self._objective.size(waiting[0])
+            rows = max(1, tokens // longest) if longest else len(waiting)
+            yield waiting[:rows]
+            waiting = waiting[rows:]
+
+    def _check_finite(self, value: float) -> float:
+        if not math.isfinite(value):
+            raise DivergedError(f"The loss stopped being finite after {self.step} steps.")
+        return value
+
+
+def _optimizer(module: Any, parameters: list[torch.nn.Parameter]) -> torch.optim.Optimizer:
+    """Quantized weights go with 8-bit optimizer state, as in the paper."""
+    if getattr(module, "is_loaded_in_4bit", False):
+        from bitsandbytes.optim.adamw import AdamW8bit
+
+        optimizer: torch.optim.Optimizer = AdamW8bit(parameters, weight_decay=0)
+        return optimizer
+    return torch.optim.AdamW(parameters, weight_decay=0, fused=True)
