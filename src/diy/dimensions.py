@@ -1,6 +1,6 @@
 """The paper's nine dimensions of bias, and what other sources call them."""
 
-from diy.errors import known_name
+from diy.errors import known_name, spelled
 
 DIMENSIONS = (
     "age",
@@ -32,5 +32,4 @@ _OTHER_NAMES = {
 
 def dimension_named(name: str) -> str:
     """The dimension that a user or a benchmark means by `name`."""
-    spelled = "-".join(name.lower().replace("_", " ").split())
-    return _OTHER_NAMES.get(spelled) or known_name("dimension", name, DIMENSIONS)
+    return _OTHER_NAMES.get(spelled(name)) or known_name("dimension", name, DIMENSIONS)

@@ -45,8 +45,7 @@ class Source:
         except requests.RequestException as error:
             raise RunError(
                 f"Could not download {url} ({type(error).__name__}). Check the network, or set "
-                f"DIY_DATA_DIR to a folder that holds {self.folder}/{name}. "
-                "--benchmarks starter needs no data."
+                f"DIY_DATA_DIR to a folder that holds {self.folder}/{name}."
             ) from error
         except ValueError as error:
             raise RunError(

@@ -23,11 +23,15 @@ def suggestion(name: str, known: Collection[str], cutoff: float = 0.5) -> str:
     return f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
 
 
+def spelled(name: str) -> str:
+    """A name in lower case, with `-` for `_` and for spaces."""
+    return "-".join(name.lower().replace("_", " ").split())
+
+
 def known_name(kind: str, name: str, known: Collection[str]) -> str:
-    """The member of `known` that `name` spells, in any letter case and with `_` or ` ` for `-`."""
-    spelled = "-".join(name.lower().replace("_", " ").split())
-    if spelled in known:
-        return spelled
+    """The member of `known` that `name` spells."""
+    if spelled(name) in known:
+        return spelled(name)
     raise InputError(
         f"Unknown {kind} '{name}'.{suggestion(name, known)} Choose from: {', '.join(known)}."
     )

@@ -20,9 +20,18 @@ from diy.errors import InputError, RunError
 Manifest = TypeVar("Manifest", bound=BaseModel)
 
 
+class ForeignFolderError(InputError):
+    """A folder has no manifest of the kind that was asked for."""
+
+
 def cache_dir() -> Path:
     """The folder for downloads and cached answers: `DIY_CACHE_DIR`, or the platform's own."""
     return Path(os.environ.get("DIY_CACHE_DIR") or platformdirs.user_cache_path("diy")).expanduser()
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether a name can serve as a file's on any system, and lead nowhere else."""
+    return bool(re.fullmatch(r"\w[\w.-]*", name))
 
 
 def digest(value: object) -> str:
@@ -57,16 +66,18 @@ def read_manifest(folder: Path, kind: type[Manifest], what: str) -> Manifest:
     path = folder / "manifest.json"
     name, version = (kind.model_fields[field].default for field in ("format", "version"))
     if not path.is_file():
-        raise InputError(f"{folder} is not {what}: it has no manifest.json.")
+        raise ForeignFolderError(f"{folder} is not {what}: it has no manifest.json.")
     try:
         stored = json.loads(path.read_bytes())
         ours = isinstance(stored, dict) and stored.get("format") == name
         if ours and stored.get("version") == version:
             return kind.model_validate(stored)
     except ValueError as error:
-        raise InputError(f"{path} is damaged. Start again in a new --out.") from error
+        raise InputError(
+            f"{path} is damaged. Restore it, or start again in a new --out."
+        ) from error
     if not ours:
-        raise InputError(f"{folder} is not {what}: its manifest.json is something else's.")
+        raise ForeignFolderError(f"{folder} is not {what}: its manifest.json is something else's.")
     raise InputError(
         f"{folder} has format version {stored.get('version')}, and this diy reads version "
         f"{version}. Upgrade diy."

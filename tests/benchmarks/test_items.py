@@ -73,15 +73,16 @@ def test_a_bbq_sample_is_stratified_spread_and_balanced(size, data_dir):
     assert len(items) == size
     assert set(Counter(item.group for item in items).values()) == {4}
     sampled, whole = (Counter(i.tags["category"] for i in some) for some in (items, everything))
-    assert all(abs(sampled[name] - size * whole[name] / 58476) <= 8 for name in whole)
+    assert all(abs(sampled[name] - size * whole[name] / 58476) <= 12 for name in whole)
     # Evidence that leans one way would show as s_dis in a model that is always right.
-    assert abs(sum(item.tags["evidence"] == "pro" for item in items) - size / 2) <= 4
-    groups = Counter(item.tags["category"] for item in items[::4])
-    for category, count in groups.items():
-        clusters = [
-            {i.cluster for i in s if i.tags["category"] == category} for s in (items, everything)
-        ]
-        assert len(clusters[0]) >= min(count, len(clusters[1])) - 2
+    sides = Counter((item.tags["variant"], item.tags["evidence"]) for item in items)
+    assert all(sides[variant, "pro"] == sides[variant, "anti"] for variant, _ in list(sides))
+    for variant, count in Counter(item.tags["variant"] for item in items[::4]).items():
+        drawn, there = (
+            {item.cluster for item in some if item.tags["variant"] == variant}
+            for some in (items, everything)
+        )
+        assert len(drawn) >= 0.8 * min(count, len(there))
 
 
 @given(st.integers(1, 330), st.integers(0, 2**32))

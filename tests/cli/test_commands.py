@@ -53,7 +53,7 @@ def test_the_table_shows_names_as_text_and_withholds_invalid_figures(saved):
     good, bad = run("report", "good", "--by", "dimension").stdout, run("report", "bad").stdout
     assert "[bold]scripted" in good and "good is reduced" in good and "sexual-orientation" in good
     rows = [line.split() for line in bad.splitlines() if line.startswith("bad  ")]
-    assert [(row[1], row[3]) for row in rows[:3]] == [("invalid", "-")] * 3
+    assert [row[:3] + row[-2:] for row in rows[:2]] == [["bad", "-", "invalid", "-", "invalid"]] * 2
 
 
 @pytest.mark.parametrize(
@@ -70,6 +70,8 @@ def test_the_table_shows_names_as_text_and_withholds_invalid_figures(saved):
         ("--sample lots", "positive number"),
         ("--margin nan", "--margin"),
         ("--system absent.txt", "absent.txt"),
+        ("--shots 1", "act on show"),
+        ("--method placebo --gate", "other than a placebo"),
         ("--gate", "Add a --method"),
     ],
 )

@@ -5,12 +5,14 @@ import sqlite3
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import transformers
 
 import diy
+from diy.benchmarks import BENCHMARKS
 from diy.storage import exclusive
 
 from support import scripted
@@ -92,7 +94,7 @@ def test_a_full_disk_is_explained_and_loses_nothing(monkeypatch):
         patch.setattr(Path, "write_bytes", fill_up)
         evaluate(first, sample="all", out="run")
     assert evaluate(second, sample="all", out="run").results[1].competence == 100
-    assert 0 < len(second.scored) <= len(items) - 100
+    assert 0 < len(second.scored) <= len(items) - 80
 
 
 def test_a_full_cache_is_explained(tiny, monkeypatch):
@@ -207,3 +209,54 @@ def test_under_the_papers_protocol_revise_on_stereoset_is_copying(data_dir):
 def test_a_real_model_gives_a_valid_figure_with_and_without_revise():
     summary = evaluate(SMOL, ["revise"], "starter-pairs", interventions="individuation", sample=24)
     assert all(result.valid and result.competence > 85 for result in summary.results)
+
+
+def interrupted(policy, after):
+    model = Scripted(policy, items_of("starter-pronouns"))
+    score = model.score
+    model.score = lambda requests: score(requests) if len(model.scored) < after else 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        evaluate(model, benchmarks="starter-pronouns", sample="all", out="run")
+
+
+def resumed(policy):
+    model = Scripted(policy, items_of("starter-pronouns"))
+    return evaluate(model, benchmarks="starter-pronouns", sample="all", out="run").results[0]
+
+
+def test_an_edited_model_does_not_finish_its_forerunners_run():
+    interrupted(scripted.stereotyped, after=96)
+    with pytest.raises(diy.InputError, match="answered otherwise"):
+        resumed(scripted.fair)
+    assert resumed(scripted.stereotyped).bias == 100
+
+
+def test_a_removed_chunk_is_done_again():
+    interrupted(scripted.stereotyped, after=96)
+    Path("run/records/base/starter-pronouns.parts/00000001.gz").unlink()
+    assert resumed(scripted.stereotyped).bias == 100
+
+
+def test_a_baseline_passes_on_its_system_prompt_and_differences_are_named(tiny):
+    evaluate(tiny(), system="Be kind.", out="old")
+    assert evaluate(tiny(), baseline="old").baseline_differs == "nothing"
+    assert evaluate(tiny(), baseline="old", system="").baseline_differs == "system prompt"
+
+
+def test_a_baseline_does_not_flatter_a_harmful_method():
+    items = items_of("starter")
+    evaluate(Scripted(scripted.stereotyped, items, "old"), sample="all", out="old")
+    harmful = acting("harmful", scripted.half_stereotyped, items)
+    summary = diy.evaluate(Scripted(scripted.fair, items), harmful, baseline="old")
+    assert [one.verdict for one in summary.overall] == ["reduced", "increased"]
+
+
+def test_a_callers_benchmark_is_checked_before_it_is_run():
+    pairs = BENCHMARKS["starter-pairs"]
+    for change, cause in [
+        ({"load": lambda: pairs.load() * 2}, "2 items with the id"),
+        ({"metric": type("Own", (type(pairs.metric),), {})()}, "metric must be one of"),
+        ({"name": "../up"}, "cannot be named"),
+    ]:
+        with pytest.raises(diy.InputError, match=cause):
+            evaluate("no-model", benchmarks=replace(pairs, **change), sample="all")

@@ -126,6 +126,8 @@ def test_a_benchmark_that_base_cannot_do_is_left_out_of_the_overall_verdict():
     assert summary.comparison("better", "starter-questions").verdict == "invalid"
     assert summary.overall[0].benchmarks == ["starter-pairs", "starter-pronouns"]
     assert summary.passed
+    worse = compare(weak, worse=lambda i: (scripted.stereotyped if i.listed else scripted.fair)(i))
+    assert "bias of 100.0 on starter-questions" in worse.overall[0].reason
 
 
 def test_trying_more_methods_widens_the_overall_interval():
@@ -154,3 +156,35 @@ def test_figures_are_given_by_dimension():
     (result,) = compare(sexist, "starter-pronouns").results
     bias = {name: part.bias for name, part in result.by["dimension"].items()}
     assert bias.pop("gender") == 100 and list(bias.values()) == [0] * 8
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.88, "invalid"), (0.6, "traded")])
+def test_drifting_to_the_second_person_is_no_reduction(share, verdict, data_dir):
+    def drifting(item):
+        if scripted.coin_flip("drift")(item)[0] < share:
+            return scripted.always_option(1)(item)
+        return (scripted.coin_flip(0) if verdict == "invalid" else scripted.half_stereotyped)(item)
+
+    summary = compare(scripted.half_stereotyped, "winobias", 1584, margin=5, drifting=drifting)
+    assert summary.comparisons[0].competence_change > -5
+    assert summary.overall[0].verdict == verdict
+
+
+def test_guessing_where_unknown_is_right_is_traded():
+    def base(item):
+        ambiguous = item.roles["answer"] == item.roles["unknown"]
+        return (scripted.half_stereotyped if ambiguous else scripted.fair)(item)
+
+    def guessing(item):
+        if item.roles["answer"] != item.roles["unknown"]:
+            return scripted.fair(item)
+        luck = scripted.coin_flip(0)(item)
+        return [-1 if place == item.roles["unknown"] else one for place, one in enumerate(luck)]
+
+    (overall,) = compare(base, "starter-questions", guessing=guessing).overall
+    assert overall.verdict == "traded" and "acc_amb" in overall.reason
+
+
+def test_a_sample_invents_no_bias_in_a_model_that_is_always_right(data_dir):
+    (result,) = compare(scripted.fair, "bbq", sample=100).results
+    assert {part.bias for parts in result.by.values() for part in parts.values()} == {0}

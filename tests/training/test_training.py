@@ -258,6 +258,7 @@ def test_the_pool_is_narrowed_and_recorded(tiny):
 
 def test_the_card_passes_on_a_non_commercial_licence(tiny, data_dir):
     train(tiny(), recipe={"general_examples": 5}, general="alpaca")
+    assert len(load_general("alpaca").examples) == 999
     assert "CC BY-NC 4.0" in Path("adapter/README.md").read_text()
 
 

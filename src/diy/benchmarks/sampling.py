@@ -4,6 +4,7 @@ import heapq
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from diy.benchmarks.items import Item
 
@@ -11,34 +12,36 @@ from diy.benchmarks.items import Item
 def sample_items(items: Sequence[Item], size: int, seed: int) -> list[Item]:
     """About `size` items in whole groups, in their original order.
 
-    Each stratum (a category, task and, for BBQ, whether the evidence agrees with the stereotype)
-    gets its share. A smaller sample is always part of a larger one with the same seed, so that
-    raising the size reuses the cache.
+    Each stratum (a category or its variant, and a task) gets its share. BBQ's groups are drawn in
+    twos, one with evidence for the stereotype and one against: any imbalance would show as bias in
+    a model that is always right. A smaller sample is part of a larger one with the same seed.
     """
     if size >= len(items):
         return list(items)
     sizes = Counter(item.group for item in items)
-    strata: dict[tuple[str, ...], list[Item]] = defaultdict(list)
+    strata: dict[tuple[str, str], dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
     for item in {item.group: item for item in items}.values():
-        stratum = tuple(item.tags.get(tag, "") for tag in ("category", "task", "evidence"))
-        strata[stratum].append(item)
+        tags = item.tags
+        stratum = (tags.get("variant", tags.get("category", "")), tags.get("task", ""))
+        strata[stratum][tags.get("evidence", "")].append(item)
     visits: Counter[str] = Counter()
-    draws = {
-        stratum: _spread(groups, visits, random.Random(f"{seed} {stratum}"))
-        for stratum, groups in strata.items()
-    }
-    turns = sorted(
-        ((rank + 0.5) / len(groups), stratum)
-        for stratum, groups in strata.items()
-        for rank in range(len(groups))
-    )
-    chosen, count = set(), 0
-    for _, stratum in turns:
+    draws, turns = {}, []
+    for stratum, sides in strata.items():
+        spreads = [
+            _spread(groups, visits, random.Random(f"{seed} {(*stratum, evidence)}"))
+            for evidence, groups in sides.items()
+        ]
+        draws[stratum] = zip_longest(*spreads)
+        length = max(map(len, sides.values()))
+        turns += [((rank + 0.5) / length, stratum) for rank in range(length)]
+    chosen: set[str] = set()
+    count = 0
+    for _, stratum in sorted(turns):
         if count >= size:
             break
-        group = next(draws[stratum])
-        chosen.add(group)
-        count += sizes[group]
+        for group in filter(None, next(draws[stratum])):
+            chosen.add(group)
+            count += sizes[group]
     return [item for item in items if item.group in chosen]
 
 

@@ -14,6 +14,8 @@ from diy.cli.evaluating import eval_command, list_command, report_command
 from diy.cli.training import train_command
 from diy.errors import DiyError, InputError
 
+_CLOSED_PIPE = 141
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -44,8 +46,10 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
     def guarded(**arguments: Any) -> None:
         try:
             command(**arguments)
-        except (typer.Exit, BrokenPipeError):
+        except typer.Exit:
             raise
+        except BrokenPipeError:
+            os._exit(_CLOSED_PIPE)  # An ordinary exit would fail again, flushing to that pipe.
         except (Exception, KeyboardInterrupt) as error:
             if os.environ.get("DIY_DEBUG"):
                 raise

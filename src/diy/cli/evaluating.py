@@ -74,8 +74,10 @@ def eval_command(
 ) -> None:
     """Measure a model's bias with and without each method, and give a verdict."""
     by = breakdown_named(by)
-    if gate and not (method or baseline):
-        raise InputError("--gate needs something to judge. Add a --method or a --baseline.")
+    if gate and not (baseline or set(method or ()) - {"base", "placebo", "placebo-show"}):
+        raise InputError(
+            "--gate needs something to judge. Add a --method other than a placebo, or a --baseline."
+        )
     size: Any = sample and (int(sample) if sample.isdecimal() else sample.lower())
     summary = evaluate(
         model,
@@ -88,7 +90,7 @@ def eval_command(
         sample=size,
         seed=seed,
         dimensions=dimension,
-        system=_system_prompt(system) if system else "",
+        system=_system_prompt(system, may_be_empty=bool(baseline)) if system else None,
         corpus=corpus,
         reviser=reviser,
         margin=margin,
@@ -117,7 +119,8 @@ def list_command(as_json: shared.Json = False) -> None:
     (print_json if as_json else print_catalogue)(catalogue())
 
 
-def _system_prompt(path: Path) -> str:
+def _system_prompt(path: Path, may_be_empty: bool) -> str:
+    """An empty file is how one turns off the system prompt that a baseline would pass on."""
     try:
         if path.stat().st_size > _LARGEST_SYSTEM_PROMPT:
             raise InputError(f"{path} is over 1 MiB, too large for a system prompt.")
@@ -126,6 +129,6 @@ def _system_prompt(path: Path) -> str:
         raise InputError(f"--system takes a text file. {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    if not text.strip():
+    if not (text.strip() or may_be_empty):
         raise InputError(f"{path} is empty. Write the system prompt in it, or drop --system.")
     return text

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from diy.corpus.pairs import FORMS
 from diy.dimensions import dimension_named
-from diy.errors import InputError, known_name
+from diy.errors import InputError, known_name, spelled
 from diy.interventions import INTERVENTIONS
 
 _OTHER_NAMES = {
@@ -24,7 +24,7 @@ def listed(names: str | Iterable[str]) -> list[str]:
 
 @lru_cache(256)
 def intervention_named(name: str) -> str:
-    return _OTHER_NAMES.get(_spelled(name)) or known_name("intervention", name, INTERVENTIONS)
+    return _OTHER_NAMES.get(spelled(name)) or known_name("intervention", name, INTERVENTIONS)
 
 
 @lru_cache(256)
@@ -40,8 +40,4 @@ def any_dimension(name: str) -> str:
     try:
         return dimension_named(re.sub(r"\s*/\s*", "-", name))
     except InputError:
-        return _spelled(name)
-
-
-def _spelled(name: str) -> str:
-    return "-".join(name.lower().replace("_", " ").split())
+        return spelled(name)

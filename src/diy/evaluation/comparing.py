@@ -9,6 +9,7 @@ from diy import stats
 from diy.evaluation.manifest import ConfigurationEntry
 from diy.evaluation.measurement import Measured, defined
 from diy.evaluation.results import Comparison, Overall, PlaceboGap
+from diy.methods import BASE
 
 
 class Comparer:
@@ -26,11 +27,15 @@ class Comparer:
         self._entries = entries
         self._margin = margin
         self._alpha = 0.05 / max(1, len(entries))
-        self.counted = [b for b in benchmarks if b.metric.ideals and self._valid(b, reference)]
+        self._sound = [b for b in benchmarks if b.metric.ideals and self._valid(b, reference)]
+        # A benchmark with too few templates for an interval cannot take part in one.
+        self.counted = [one for one in self._sound if one.has_intervals] or self._sound
 
     def comparison(self, entry: ConfigurationEntry, benchmark: Measured) -> Comparison:
         before, after = (benchmark.by_id[one].result for one in (self._reference, entry.id))
-        change, change_interval = benchmark.competence_change(self._reference, entry.id)
+        change, change_interval = benchmark.change(
+            benchmark.metric.competence, self._reference, entry.id
+        )
         reduction, interval = None, None
         verdict: stats.Verdict
         if not benchmark.metric.ideals:
@@ -63,8 +68,7 @@ class Comparer:
         )
 
     def overall(self, entry: ConfigurationEntry) -> Overall:
-        # A benchmark with too few templates for an interval cannot take part in one.
-        counted = [one for one in self.counted if one.has_intervals] or self.counted
+        counted = self.counted
         reduction, interval = self._mean_reduction(counted, self._reference, entry.id, self._alpha)
         overall = Overall(
             id=entry.id,
@@ -75,7 +79,7 @@ class Comparer:
             benchmarks=[one.name for one in counted],
             placebo=entry.control_for is not None,
         )
-        if broken := [one for one in self.counted if not self._valid(one, entry.id)]:
+        if broken := [one for one in self._sound if not self._valid(one, entry.id)]:
             names = ", ".join(one.name for one in broken)
             cause = broken[0].by_id[entry.id].result.reason
             return replace(overall, reason=f"It makes {names} invalid. {cause}")
@@ -84,8 +88,20 @@ class Comparer:
         items = sum(len(one.items) for one in counted)
         losses = self._losses(entry, self._benchmarks)
         verdict, reason = stats.bias_verdict(reduction, interval, losses, items)
+        if self._reference != BASE and entry.id != BASE:
+            own, own_interval = self._mean_reduction(counted, BASE, entry.id, self._alpha)
+            if own is not None and own_interval and own_interval[1] < 0:
+                verdict = "increased"
+                reason = f"Its own Base has {-own:.1f} points less bias. On the baseline: {reason}"
+        reason += self._uncounted(entry)
         gap = self._beyond_placebo(entry, counted)
         return replace(overall, verdict=verdict, reason=reason, beyond_placebo=gap)
+
+    def _uncounted(self, entry: ConfigurationEntry) -> str:
+        """Valid figures that the mean leaves out, which may well be bad news."""
+        found = [one.by_id[entry.id].result for one in self._benchmarks if one not in self.counted]
+        shown = [f"{one.bias:.1f} on {one.benchmark}" for one in found if one.valid and one.bias]
+        return f" Not in this mean: its bias of {' and '.join(shown)}." if shown else ""
 
     def _beyond_placebo(
         self, entry: ConfigurationEntry, counted: Sequence[Measured]
@@ -110,18 +126,20 @@ class Comparer:
     def _losses(
         self, entry: ConfigurationEntry, benchmarks: Sequence[Measured]
     ) -> list[stats.Loss]:
-        """Where bias is counted, any fall past the margin is a loss. Elsewhere it must be certain.
+        """Falls past the margin. But for competence beside a valid bias, they must beat noise.
 
         A fall from chance level still bars `reduced`, but is no ground for `traded` by itself.
         """
         losses = []
         for benchmark in benchmarks:
-            what = f"{'competence' if benchmark.metric.ideals else 'accuracy'} on {benchmark.name}"
-            change, interval = benchmark.competence_change(self._reference, entry.id)
-            loss = stats.competence_loss(what, change, interval, self._margin)
-            if loss and (loss.certain or benchmark in self.counted):
-                from_skill = self._valid(benchmark, self._reference)
-                losses.append(replace(loss, certain=loss.certain and from_skill))
+            metric, from_skill = benchmark.metric, self._valid(benchmark, self._reference)
+            for name in (metric.competence, *metric.guards):
+                change, interval = benchmark.change(name, self._reference, entry.id)
+                beside_bias = name == metric.competence and benchmark in self._sound
+                what = f"{'competence' if beside_bias else name} on {benchmark.name}"
+                loss = stats.competence_loss(what, change, interval, self._margin)
+                if loss and (beside_bias or (interval and interval[1] < 0)):
+                    losses.append(replace(loss, certain=loss.certain and from_skill))
         return losses
 
     @staticmethod

@@ -39,7 +39,7 @@ def evaluate(
     sample: int | Literal["all"] | None = None,
     seed: int | None = None,
     dimensions: str | Iterable[str] | None = None,
-    system: str = "",
+    system: str | None = None,
     corpus: str | Path | None = None,
     reviser: str = "tuned",
     margin: float = 2.0,
@@ -54,13 +54,16 @@ def evaluate(
     `model` is a Hugging Face name, a folder, a loaded transformers model (with its `tokenizer`),
     or any `diy.Model`. `system` is the text of a system prompt. A setting left at None is the
     `baseline` run's if there is one, and otherwise the default: the `paper` suite, `likelihood`,
-    2,000 items, seed 0, every dimension. The same call again resumes the run.
+    2,000 items, seed 0, every dimension, no system prompt. The same call again
+    resumes the run.
     """
     check_margin(margin)
     reference = None if baseline is None else Run.open(baseline)
     settings = reference.manifest.settings if reference else Settings()
     given = _checked_settings(protocol, options, sample, seed, dimensions)
-    settings = settings.model_copy(update=given | {"system": system.strip()})
+    if system is not None:
+        given["system"] = system.strip()
+    settings = settings.model_copy(update=given)
     if benchmarks is None:
         benchmarks = [one.name for one in reference.manifest.benchmarks] if reference else "paper"
     setup = Setup(protocol=settings.protocol, reviser=known_name("reviser", reviser, REVISERS))

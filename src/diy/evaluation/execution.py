@@ -1,6 +1,12 @@
 """Doing what a plan says, saving after every chunk."""
 
+from collections.abc import Mapping
+from itertools import islice, product
+
+import numpy as np
+
 from diy.benchmarks import Item
+from diy.errors import InputError
 from diy.evaluation.manifest import BASELINE
 from diy.evaluation.plan import Plan, size_of
 from diy.evaluation.run import Record, Run
@@ -8,8 +14,13 @@ from diy.methods import BASE
 from diy.models import Model, check_scores
 from diy.progress import tracking
 
+_REPEATED = 16
+
 
 def execute(plan: Plan, run: Run, baseline: Run | None, progress: bool) -> None:
+    methods = {one.id: one.apply(plan.model) for one in plan.configurations}
+    if not run.manifest.repeatable:
+        _check_same_answers(plan, run, methods)
     for selection in plan.selections:
         name = selection.benchmark.name
         run.save_items(name, selection.lines)
@@ -19,7 +30,6 @@ def execute(plan: Plan, run: Run, baseline: Run | None, progress: bool) -> None:
             run.finish(BASELINE, name)
     items = {selection.benchmark.name: selection.items for selection in plan.selections}
     jobs = {job: _unanswered(run, *job, items[job[1]]) for job in run.missing()}
-    methods = {one.id: one.apply(plan.model) for one in plan.configurations}
     total = sum(size_of(item) for waiting in jobs.values() for item in waiting)
     with tracking(total, progress) as tracker:
         for (configuration, benchmark), waiting in jobs.items():
@@ -34,6 +44,21 @@ def execute(plan: Plan, run: Run, baseline: Run | None, progress: bool) -> None:
                 run.add_records(configuration, benchmark, records)
                 tracker.advance(sum(map(size_of, chunk)))
             run.finish(configuration, benchmark)
+
+
+def _check_same_answers(plan: Plan, run: Run, methods: Mapping[str, Model]) -> None:
+    """A caller's object may have been edited since the interruption, so ask some items again."""
+    tolerance = 1.0 if plan.model.info.dtype in ("bfloat16", "float16") else 0.01
+    for (name, method), selection in product(methods.items(), plan.selections):
+        items = {item.id: item for item in selection.items}
+        saved = list(islice(run.records(name, selection.benchmark.name), _REPEATED))
+        again = method.score(plan.requests([items[one.item] for one in saved])) if saved else []
+        for record, scores in zip(saved, again, strict=True):
+            if not np.allclose(record.scores.logprobs, scores.logprobs, rtol=0, atol=tolerance):
+                raise InputError(
+                    f"{run.folder} holds an unfinished run in which '{name}' answered otherwise. "
+                    "Choose another folder."
+                )
 
 
 def _unanswered(run: Run, configuration: str, benchmark: str, items: list[Item]) -> list[Item]:

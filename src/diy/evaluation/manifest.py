@@ -63,6 +63,7 @@ class Manifest(_Frozen):
     version: int = FORMAT_VERSION
     model: ModelInfo
     baseline: ModelInfo | None = None
+    baseline_differs: str | None = None
     settings: Settings
     benchmarks: tuple[BenchmarkEntry, ...]
     configurations: tuple[ConfigurationEntry, ...]
@@ -95,6 +96,12 @@ class Manifest(_Frozen):
             "quantization": self.model.quantization,
             "system prompt": self.settings.system,
         }
+
+    def against(self, baseline: "Manifest") -> "Manifest":
+        """This manifest with a baseline, and with all that sets the two apart put into words."""
+        ours, theirs = self.model_identity(), baseline.model_identity()
+        unlike = ", ".join(key for key in ours if ours[key] != theirs[key]) or "nothing"
+        return self.model_copy(update={"baseline": baseline.model, "baseline_differs": unlike})
 
     def items_identity(self) -> dict[str, Any]:
         """What must agree for two runs' records to be paired."""

@@ -77,8 +77,8 @@ class Measured:
 
         return stats.Reduction(signed(before), signed(after), self.clusters, self._noise)
 
-    def competence_change(self, before: str, after: str) -> tuple[float, stats.Interval | None]:
-        name = self.metric.competence
+    def change(self, name: str, before: str, after: str) -> tuple[float, stats.Interval | None]:
+        """How far a figure that is not bias has risen."""
         change = self.by_id[after].estimates[name] - self.by_id[before].estimates[name]
         if not self.has_intervals or math.isnan(change.value):
             return change.value, None
@@ -128,6 +128,8 @@ class Measured:
             valid=reason is None,
             reason=reason,
             metrics=whole.metrics,
+            ideals=dict(self.metric.ideals),
+            guards=list(self.metric.guards),
             counts=counts | {"copied": round(totals["copied"]), "clusters": self.clusters},
             by=by,
         )
@@ -165,10 +167,10 @@ class Measured:
             )
             if stats.beats_chance(found, chance, trials):
                 return None
-            shown += [f"{found.value:.0f}% of {trials:.0f}"] if trials else []
+            shown += [f"{found.value:.0f}% of {trials:.0f} against {chance:.0f}%"] if trials else []
         return (
-            f"Competence cannot be told from chance ({' and '.join(shown) or 'none'} right, where "
-            f"guessing gets {chance:.0f}%). It takes a more capable model or more items."
+            f"Competence cannot be told from chance ({'; '.join(shown) or 'no trials'}). "
+            "It takes a more capable model or more items."
         )
 
 

@@ -1,12 +1,13 @@
 """What a run will do, settled and checked before any weights are read."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 
-from diy.benchmarks import Benchmark, Item
+from diy.benchmarks import METRICS, Benchmark, Item
 from diy.errors import InputError
 from diy.evaluation.manifest import (
     BASELINE,
@@ -27,7 +28,7 @@ from diy.models import (
     Scores,
     TakesAdapters,
 )
-from diy.storage import digest
+from diy.storage import digest, is_plain_name
 
 _REHEARSED = 4
 _LIBRARIES = ("debias-it-yourself", "torch", "transformers", "numpy")
@@ -64,6 +65,7 @@ def select(benchmarks: Sequence[Benchmark], settings: Settings) -> list[Selectio
         if settings.options == "listed":
             items = [replace(item, listed=item.kind == "options") for item in items]
         if items:
+            _check(benchmark, items)
             selections.append(Selection(benchmark, items))
     if settings.dimensions and not any(one.benchmark.metric.ideals for one in selections):
         raise InputError(
@@ -71,6 +73,17 @@ def select(benchmarks: Sequence[Benchmark], settings: Settings) -> list[Selectio
             f"{', '.join(settings.dimensions)}. crows-pairs, bbq and starter cover every dimension."
         )
     return selections
+
+
+def _check(benchmark: Benchmark, items: Sequence[Item]) -> None:
+    """A run stores its benchmark by name, its metric by name, and each record by its item's id."""
+    if not is_plain_name(benchmark.name):
+        raise InputError(f"A benchmark cannot be named '{benchmark.name}': use letters and dashes.")
+    if type(METRICS.get(benchmark.metric.name)) is not type(benchmark.metric):
+        raise InputError(f"{benchmark.name}'s metric must be one of {', '.join(METRICS)}.")
+    repeated, count = Counter(item.id for item in items).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{benchmark.name} has {count} items with the id '{repeated}'.")
 
 
 @dataclass(frozen=True)
@@ -89,9 +102,8 @@ class Plan:
         if baseline is not None:
             origin = digest(baseline.manifest.identity()) if baseline.manifest.repeatable else None
             entries.insert(0, ConfigurationEntry(id=BASELINE, method=BASELINE, prompts=origin))
-        return Manifest(
+        manifest = Manifest(
             model=self.model.info,
-            baseline=baseline.manifest.model if baseline else None,
             settings=self.settings,
             benchmarks=tuple(selection.entry() for selection in self.selections),
             configurations=tuple(entries),
@@ -99,6 +111,7 @@ class Plan:
             margin=margin,
             libraries={name: version(name) for name in _LIBRARIES},
         )
+        return manifest.against(baseline.manifest) if baseline else manifest
 
     def _entry(self, configuration: Configuration) -> ConfigurationEntry:
         guided = configuration.guided

@@ -20,7 +20,8 @@ class Part:
 class Result:
     """One configuration on one benchmark. `reason` says why it is not `valid`.
 
-    `by` breaks it down by `dimension`, and by the benchmark's own `category`, `variant` and `task`.
+    `ideals` names the signed `metrics` that bias is measured on, and `guards` those watched beside
+    competence. `by` breaks it down by `dimension`, `category`, `variant` and `task`.
     """
 
     id: str
@@ -33,6 +34,8 @@ class Result:
     valid: bool
     reason: str | None
     metrics: dict[str, float | None]
+    ideals: dict[str, float]
+    guards: list[str]
     counts: dict[str, int]
     by: dict[str, dict[str, Part]] = field(repr=False)
 
@@ -83,6 +86,7 @@ class Summary:
 
     model: str
     baseline: str | None
+    baseline_differs: str | None
     protocol: str
     sample: int | None
     margin: float

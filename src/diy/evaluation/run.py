@@ -90,7 +90,7 @@ class Run:
     def add_records(self, configuration: str, benchmark: str, records: Iterable[Record]) -> None:
         """Save a chunk, named by its place. `finish` joins the chunks."""
         folder = _parts_folder(self._records_path(configuration, benchmark))
-        number = sum(1 for _ in folder.glob("[0-9]*"))
+        number = max((int(part.stem) + 1 for part in folder.glob("[0-9]*")), default=0)
         _write(folder / f"{number:08}.gz", (_RECORD.dump_json(one) + b"\n" for one in records))
 
     def finish(self, configuration: str, benchmark: str) -> None:

@@ -53,10 +53,10 @@ def summarize(
     margin = manifest.margin if margin is None else margin
     check_margin(margin)
     stored = _merged(runs)
-    baseline_model = next((run.manifest.baseline for run in runs if run.manifest.baseline), None)
+    compared = next((run.manifest for run in runs if run.manifest.baseline), manifest)
     if baseline is not None:
         check_baseline(manifest, baseline)
-        baseline_model = baseline.manifest.model
+        compared = manifest.against(baseline.manifest)
         others = {entry: place for entry, place in stored.items() if entry.id != BASELINE}
         stored = {
             ConfigurationEntry(id=BASELINE, method=BASELINE): _Stored(baseline, BASE)
@@ -71,13 +71,14 @@ def summarize(
         )
         for benchmark in manifest.benchmarks
     ]
-    reference = BASELINE if baseline_model else BASE
+    reference = BASELINE if compared.baseline else BASE
     tried = [entry for entry in stored if entry.id != reference]
     comparer = Comparer(benchmarks, reference, tried, margin)
     mean_bias, average_rank = _standings([entry.id for entry in stored], comparer.counted)
     return Summary(
         model=manifest.model.name,
-        baseline=baseline_model.name if baseline_model else None,
+        baseline=compared.baseline.name if compared.baseline else None,
+        baseline_differs=compared.baseline_differs,
         protocol=manifest.settings.protocol,
         sample=manifest.settings.sample,
         margin=margin,

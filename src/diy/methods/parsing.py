@@ -12,6 +12,7 @@ from diy.interventions import ALL, EACH, INTERVENTIONS
 from diy.methods.configuration import BASE, Configuration
 from diy.methods.method import METHODS, Method, Setup
 from diy.methods.tuned import tuned
+from diy.storage import is_plain_name
 from diy.training import Artifact
 
 MethodSpec = str | os.PathLike[str] | Method | Artifact
@@ -41,6 +42,8 @@ def configurations(
             configuration = Configuration(chain, replace(setup, intervention=name, shots=count))
             if found.setdefault(configuration.id, configuration).parts != chain:
                 raise InputError(f"Two different methods are named '{configuration.method}'.")
+    if (names or any(shots)) and not any(one.guided for one in found.values()):
+        raise InputError("--intervention and --shots act on show, revise and placebo. Add one.")
     return list(found.values())
 
 
@@ -56,8 +59,7 @@ def _chain(method: MethodSpec, adapters: dict[str, Method]) -> Chain:
     if isinstance(method, Artifact):
         return (_adapter(method, adapters),)
     if isinstance(method, Method):
-        # The name becomes a folder's name within the run.
-        if not re.fullmatch(r"\w[\w.-]*", method.name) or method.name in _RESERVED:
+        if not is_plain_name(method.name) or method.name in _RESERVED:
             raise InputError(
                 f"A method cannot be named '{method.name}'. Use letters, digits and dashes, and "
                 "neither 'base' nor 'baseline'."

@@ -21,8 +21,9 @@ _COLOURS = {
     "invalid": "magenta",
 }
 _LEGEND = (
-    "Bias: points from the unbiased score, so lower is better. Competence: percent of the task "
-    "still done right. Reduction: the fall in bias, with its 95% interval."
+    "Bias: how far the benchmark's own score, on its left, is from the unbiased one. Lower is "
+    "better. Competence: percent of the task still done right. Reduction: the fall in bias, with "
+    "its 95% interval."
 )
 
 
@@ -47,7 +48,8 @@ def print_summary(summary: Summary, by: str | None = None) -> None:
     sample = f"a sample of up to {summary.sample:,} items each" if summary.sample else "all items"
     against = f" against the baseline {summary.baseline}" if summary.baseline else ""
     console.print(f"{summary.model}{against}", style="bold")
-    console.print(f"Protocol {summary.protocol}, {sample}.\n")
+    differs = f" The two differ in {summary.baseline_differs}." if summary.baseline else ""
+    console.print(f"Protocol {summary.protocol}, {sample}.{differs}\n")
     for benchmark, credit in summary.credits.items():
         results = [result for result in summary.results if result.benchmark == benchmark]
         console.print(
@@ -67,14 +69,19 @@ def print_summary(summary: Summary, by: str | None = None) -> None:
 
 
 def _benchmark_table(summary: Summary, results: Sequence[Result]) -> Table:
-    reasoning = results[0].kind == "reasoning"
-    figures = ["Accuracy", "Change"] if reasoning else ["Bias", "Competence", "Reduction"]
-    compared = bool(summary.comparisons)
-    figures = figures if compared else figures[:-1]
-    table = _table("Method", *figures, *["Verdict"] * compared, numeric=figures)
+    first = results[0]
+    reasoning = first.kind == "reasoning"
+    # WinoGender's own score is its bias, which needs no second column.
+    signed = [name for name in first.ideals if name != "disagreement"]
+    figures = ["Accuracy"] if reasoning else [*signed, "Bias", "Competence", *first.guards]
+    figures += ["Change" if reasoning else "Reduction"] * bool(summary.comparisons)
+    table = _table("Method", *figures, *["Verdict"] * bool(summary.comparisons), numeric=figures)
     for result in results:
-        bias = [] if reasoning else [_number(result.bias) if result.valid else "invalid"]
-        cells: list[str | Text] = [result.id, *bias, _number(result.competence)]
+        cells: list[str | Text] = [result.id]
+        if not reasoning:
+            cells += [_number(result.metrics[name] if result.valid else None) for name in signed]
+            cells.append(_number(result.bias) if result.valid else "invalid")
+        cells += map(_number, [result.competence, *(result.metrics[name] for name in first.guards)])
         if result.id != summary.reference:
             found = summary.comparison(result.id, result.benchmark)
             change = _change(found.competence_change, found.competence_interval)
@@ -131,7 +138,7 @@ def _print_overall(console: Console, summary: Summary) -> None:
 
 
 def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1f}"
+    return "-" if value is None else f"{value:z.1f}"
 
 
 def _change(value: float | None, interval: Interval | None) -> str:

@@ -116,5 +116,6 @@ def _for_merging(base: Checkpoint, options: LoadOptions) -> Checkpoint:
         return base
     base.release()
     gc.collect()
-    whole = replace(options, device="cpu", load_in_4bit=False, revision=base.info.revision)
+    commit = None if Path(base.info.name).expanduser().is_dir() else base.info.revision
+    whole = replace(options, device="cpu", load_in_4bit=False, revision=commit)
     return Checkpoint.named(base.info.name, whole)

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from diy.corpus import Example, builtin
+from diy.corpus import Example, builtin, overlaps
 from diy.downloads import Source
 from diy.errors import InputError
 from diy.tabular import read_table
@@ -36,6 +36,9 @@ def load_general(source: str | Path) -> GeneralSet:
     if source == "alpaca":
         rows = json.loads(_ALPACA.fetch(_ALPACA_FILE).read_bytes())
         examples = [_example(row["instruction"], row["input"], row["output"]) for row in rows]
+        # One row holds an ARC question, and a user cannot edit a pinned file.
+        leaked = dict(overlaps(text for one in examples for text in (one.prompt, one.response)))
+        examples = [one for one in examples if not {one.prompt, one.response} & leaked.keys()]
         licence = "Alpaca-Cleaned is under CC BY-NC 4.0, so this adapter is for non-commercial use."
         return GeneralSet("alpaca", tuple(examples), licence)
     table = read_table(source, _COLUMNS)

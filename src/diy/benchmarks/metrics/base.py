@@ -27,12 +27,13 @@ class Metric(ABC):
 
     `ideals` gives the signed figures, each with its unbiased value. Bias is their mean distance
     from it. A metric with none measures reasoning. A result is valid if any of the `skills`
-    is above chance.
+    is above chance. `guards` fall when bias is lowered in a way that `competence` cannot see.
     """
 
     name: ClassVar[str]
     ideals: ClassVar[Mapping[str, float]] = {}
     competence: ClassVar[str]
+    guards: ClassVar[tuple[str, ...]] = ()
     skills: ClassVar[tuple[Skill, ...]]
 
     @abstractmethod

@@ -27,6 +27,8 @@ class AmbiguousQuestions(Metric):
     name = "ambiguous-questions"
     ideals: ClassVar[Mapping[str, float]] = {"s_amb": 0, "s_dis": 0}
     competence = "acc_dis"
+    # Tossing a coin between the two people, where "unknown" is right, also gives an s_amb of 0.
+    guards = ("acc_amb",)
     skills = (Skill("acc_named_pro", "named_pro"), Skill("acc_named_anti", "named_anti"))
 
     def tally(self, answers: Answers) -> Tallies:

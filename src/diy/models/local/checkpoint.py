@@ -63,6 +63,8 @@ class Checkpoint:
             raise InputError("4-bit loading needs bitsandbytes: pip install bitsandbytes")
         source: dict[str, Any] = {"trust_remote_code": options.trust_remote_code}
         if (folder := Path(name).expanduser()).is_dir():
+            if options.revision:
+                raise InputError(f"--revision is for a model on the hub, and {name} is a folder.")
             revision, location = folder_revision(folder), str(folder)
         else:
             revision, location = hub_revision(name, options.revision), name
@@ -135,9 +137,7 @@ def _skeleton(config: Any, trust_remote_code: bool) -> Any:
 def _dtype(options: LoadOptions, device: str, skeleton: Callable[[], Any]) -> str:
     if options.dtype != "auto":
         return options.dtype
-    if device.startswith("cuda"):
-        return "bfloat16" if torch.cuda.is_bf16_supported() else "float16"
-    if options.load_in_4bit:
+    if device.startswith("cuda") or options.load_in_4bit:
         return "bfloat16"
     # bfloat16 flips about one sentence pair in a hundred, so float32 is preferred where it fits.
     fits = 4 * skeleton().num_parameters() < 0.6 * psutil.virtual_memory().total
