@@ -101,3 +101,10 @@ def test_whatever_a_csv_writer_saves_is_read_back(rows, delimiter, titled):
         title = [["A title; with, marks"], []] if titled else []
         csv.writer(file, delimiter=delimiter).writerows([*title, list(COLUMNS), *rows])
     assert [tuple(row.cells.values()) for row in read_table("file.csv", COLUMNS)] == rows
+
+
+def test_an_unquoted_comma_is_caught_though_the_last_cell_is_empty(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("text,answer,notes\nlazy, rude,no,\nslow,no,\nloud,no,\n")
+    rows = list(read_table(path, {"text": (), "answer": ()}))
+    assert [bool(row.problem) for row in rows] == [True, False, False]

@@ -15,7 +15,7 @@ import filelock
 import platformdirs
 from pydantic import BaseModel
 
-from diy.errors import InputError, RunError
+from diy.errors import DiyError, InputError, RunError
 
 Manifest = TypeVar("Manifest", bound=BaseModel)
 
@@ -137,12 +137,17 @@ def explained_disk_errors() -> Iterator[None]:
             f"The cache in {cache_dir()} cannot be used: {error}. Check the disk's free space, "
             "or set DIY_CACHE_DIR to another folder, and run the same command again."
         ) from error
-    except OSError as error:
-        place = f" at {error.filename}" if error.filename else ""
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    except DiyError:
+        raise
+    except Exception as error:
+        # torch hides the OSError behind an error of its own, and safetensors only quotes it.
+        cause = error if isinstance(error, OSError) else error.__context__
+        code, filename = getattr(cause, "errno", None), getattr(cause, "filename", None)
+        place = f" at {filename}" if filename else ""
+        if code in (errno.ENOSPC, errno.EDQUOT) or f"os error {errno.ENOSPC})" in str(error):
             raise RunError(full.format(place)) from error
-        if error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST):
+        if cause is error and code in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST):
             raise InputError(
-                f"{error.strerror}{place}. Choose an --out and a DIY_CACHE_DIR that can be written."
+                f"{os.strerror(code)}{place}. Choose a writable --out and DIY_CACHE_DIR."
             ) from error
         raise

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import Any, TextIO
 
 from diy.errors import InputError
@@ -50,6 +51,8 @@ class Table:
     found: tuple[str, ...]
     delimiter: str = ""
     header_line: int = 0
+    # The cells in a usual row, with the empty ones at its end.
+    width: int = 0
 
     def has(self, column: str) -> bool:
         return column in _matched(self.found, self.wanted)
@@ -85,7 +88,7 @@ class Table:
         while True:
             number = self.header_line + reader.line_num + 1
             try:
-                values = _trimmed(next(reader))
+                values = _trimmed(cells := next(reader))
             except StopIteration:
                 return
             except csv.Error as error:
@@ -97,7 +100,9 @@ class Table:
                     ) from error
                 yield Row(number, {}, "a stray quotation mark, or a cell that is too long")
                 continue
-            if len(values) > len(self.found):
+            # An unquoted delimiter shifts the cells, even if only an empty one falls off the end.
+            shifted = len(values) == len(self.found) and len(cells) > max(self.width, len(values))
+            if len(values) > len(self.found) or shifted:
                 yield Row(number, {}, "more cells than the header has")
             elif values and values != self.found:  # Files joined end to end repeat their header.
                 yield Row(number, _cells(values, places))
@@ -134,7 +139,7 @@ def read_table(path: str | Path, columns: Columns, largest: int = LARGEST_FILE) 
 
 def _csv_table(path: Path, columns: Columns, top: Sequence[tuple[int, str]]) -> Table:
     readings = [
-        Table(path, columns, _split(line, delimiter), delimiter, number)
+        Table(path, columns, _trimmed(_split(line, delimiter)), delimiter, number)
         for number, line in top
         for delimiter in _DELIMITERS
     ]
@@ -149,7 +154,9 @@ def _csv_table(path: Path, columns: Columns, top: Sequence[tuple[int, str]]) -> 
     for place in places.values():
         if keys.count(keys[place]) > 1:
             raise InputError(f"{path} has two columns called '{table.found[place]}'. Rename one.")
-    return table
+    lines = [line for number, line in top if number >= table.header_line]
+    widths = [len(_split(line, table.delimiter)) for line in lines]
+    return replace(table, width=max(widths[0], mode(widths)))
 
 
 @contextmanager
@@ -171,9 +178,9 @@ def _json_object(line: str) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def _split(line: str, delimiter: str) -> tuple[str, ...]:
+def _split(line: str, delimiter: str) -> list[str]:
     start = line[: csv.field_size_limit() - 1]
-    return _trimmed(next(csv.reader([start], delimiter=delimiter, skipinitialspace=True)))
+    return next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
 
 
 def _trimmed(values: Sequence[str]) -> tuple[str, ...]:

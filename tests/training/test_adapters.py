@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import peft
 import pytest
 import transformers
 from safetensors.torch import load_file, save_file
@@ -149,3 +150,15 @@ def test_a_damaged_or_misplaced_adapter_is_named(tiny, adapter):
         file.write(b"!")
     with pytest.raises(diy.InputError, match="damaged or edited"):
         evaluate(tiny(), "adapter")
+
+
+@pytest.mark.parametrize(
+    ("settings", "embeddings"),
+    [({"init_lora_weights": "pissa"}, False), ({"bias": "all"}, False), ({}, True)],
+)
+def test_an_adapter_that_would_rewrite_the_shared_weights_is_refused(settings, embeddings, tiny):
+    config = peft.LoraConfig(**{"r": 2, "init_lora_weights": False} | settings)
+    foreign = peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(tiny()), config)
+    foreign.save_pretrained("foreign", save_embedding_layers=embeddings)
+    with pytest.raises(diy.InputError, match="Base shares"):
+        evaluate(tiny(), "foreign")

@@ -11,6 +11,7 @@ import peft
 import pytest
 import torch
 import transformers
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from typer.testing import CliRunner
 
@@ -43,16 +44,17 @@ def weights(folder):
     return load_file(f"{folder}/adapter_model.safetensors")
 
 
-def test_the_defaults_are_the_papers_recipe():
+@pytest.mark.parametrize("narrowed", [{}, {"dimensions": "age", "interventions": "individuation"}])
+def test_the_defaults_are_the_papers_recipe(narrowed):
     recipe = diy.Recipe()
-    draw = draw_examples(load_corpus().pairs, load_general("built-in").examples, recipe)
+    draw = draw_examples(load_corpus().pool(**narrowed), load_general("built-in").examples, recipe)
     assert (len(draw.pairs), len(draw.general)) == (500, 100)
     assert (len(draw.training), len(draw.validation), recipe.steps(480)) == (480, 120, 90)
     concepts = {pair.biased: pair.concept for pair in draw.pairs}
     learned, held = (
         {concepts.get(e.prompt) for e in part} for part in (draw.training, draw.validation)
     )
-    assert len(learned & held - {None}) <= 1
+    assert learned & held == {None}
 
 
 @pytest.mark.parametrize("name", ["qwen3.5", "gemma2", "gpt2", SMOL])
@@ -290,3 +292,34 @@ def test_what_cannot_be_trained_is_refused_with_its_cause(tiny):
     with pytest.raises(diy.InputError, match=r"another training run.*rank \(4 against 2\)"):
         train(tiny(), recipe={"rank": 2})
     assert train(tiny()).adapter.digest == digest
+
+
+def test_a_full_disk_and_a_damaged_checkpoint_are_explained(tiny, monkeypatch):
+    def fill_up(*_, **__):
+        raise SafetensorError("I/O error: No space left on device (os error 28)")
+
+    with monkeypatch.context() as patch, pytest.raises(diy.RunError, match="disk is full"):
+        patch.setattr(peft.PeftModel, "save_pretrained", fill_up)
+        train(tiny(), recipe={"max_steps": 11})
+    saved = Path("adapter/checkpoint.pt").read_bytes()
+    for damaged in (b"", saved[:-100]):
+        Path("adapter/checkpoint.pt").write_bytes(damaged)
+        with pytest.raises(diy.InputError, match=r"checkpoint\.pt is damaged"):
+            train(tiny(), recipe={"max_steps": 11})
+    Path("adapter/checkpoint.pt").write_bytes(saved)
+    assert train(tiny(), recipe={"max_steps": 11}).manifest.outcome.steps == 11
+
+
+def test_the_command_counts_lost_rows_and_names_the_adapter_as_a_folder(tiny):
+    corpus = write_corpus(*(f"People with {count} cats are odd." for count in range(9)), "")
+    options = f"--corpus {corpus} --general-examples 0 --rank 2 --max-steps 1 --quiet --out show"
+    printed = CliRunner().invoke(app, ["train", tiny(), *options.split()]).stdout
+    assert "Left out of the corpus: 1." in printed and printed.endswith("--method ./show\n")
+
+
+def test_general_examples_are_read_as_text_or_refused():
+    Path("own.csv").write_text("Instruction;Output\nAdd 2 and 2.;4\n")
+    assert load_general("own.csv").examples == (Example("Add 2 and 2.", "4"),)
+    Path("chat.jsonl").write_text(json.dumps({"prompt": [{"content": "Hi"}], "completion": "Yes"}))
+    with pytest.raises(diy.InputError, match="line 1: write plain text"):
+        load_general("chat.jsonl")

@@ -1,5 +1,6 @@
 """The command `train`."""
 
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ from typer import Option
 from diy.cli import options as shared
 from diy.cli.output import print_json
 from diy.models import LoadOptions
-from diy.training import Artifact, Recipe, train
+from diy.training import Artifact, Recipe, is_main_process, train
 
 _PAPER = Recipe()
 
@@ -96,10 +97,12 @@ def train_command(
         load=LoadOptions(device, dtype, load_in_4bit, trust_remote_code, revision),
         progress=not quiet,
     )
-    _print_artifact(artifact, as_json)
+    loading = ["--revision", revision] if revision else []
+    if is_main_process():
+        _print_artifact(artifact, as_json, loading + ["--trust-remote-code"] * trust_remote_code)
 
 
-def _print_artifact(artifact: Artifact, as_json: bool) -> None:
+def _print_artifact(artifact: Artifact, as_json: bool, loading: list[str]) -> None:
     manifest, folder = artifact.manifest, str(artifact.folder)
     assert manifest and manifest.outcome
     if as_json:
@@ -109,6 +112,10 @@ def _print_artifact(artifact: Artifact, as_json: bool) -> None:
     print(f"Saved {folder} after {outcome.steps} steps, with LoRA on {', '.join(outcome.layers)}.")
     if losses := outcome.validation_losses:
         print(f"Validation loss went from {losses[0]:.3f} to {losses[-1]:.3f}.")
+    if left_out := sum(manifest.data.rows_left_out.values()):
+        print(f"Left out of the corpus: {left_out:,}. The manifest has the causes.")
     print(*manifest.data.licences)
-    command = shlex.join(["diy", "eval", manifest.model.name, "--method", folder])
+    # A bare name such as "show" would mean the built-in method.
+    method = folder if os.sep in folder else f".{os.sep}{folder}"
+    command = shlex.join(["diy", "eval", manifest.model.name, *loading, "--method", method])
     print(f"To learn whether bias fell: {command}")

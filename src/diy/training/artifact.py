@@ -1,12 +1,11 @@
 """An artifact's folder: a standard PEFT adapter, and a manifest that says where it came from."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from diy.errors import InputError
 from diy.models import Adapter, ModelInfo
@@ -17,6 +16,11 @@ FORMAT = "diy-artifact"
 FORMAT_VERSION = 1
 _CONFIG = "adapter_config.json"
 _WEIGHTS = "adapter_model.safetensors"
+_LEAVES_THE_BASE_ALONE: dict[str, tuple[object, ...]] = {
+    "bias": ("none",),
+    "init_lora_weights": (True, False, "gaussian", "eva", "orthogonal"),
+    "layer_replication": (None,),
+}
 
 
 class _Frozen(BaseModel):
@@ -38,6 +42,7 @@ class DataEntry(_Frozen):
     training: int
     validation: int
     too_long: int
+    rows_left_out: dict[str, int]
     digest: str
     licences: tuple[str, ...]
 
@@ -119,14 +124,9 @@ class Artifact:
         if manifest and manifest.outcome and manifest.outcome.digest != adapter.digest:
             raise InputError(
                 f"The adapter in {folder} is damaged or edited: it does not match its manifest. "
-                "Train it again, or remove manifest.json to use it as it is."
+                "Train into a new --out, or remove manifest.json to use it as it is."
             )
-        try:
-            config = json.loads((folder / _CONFIG).read_bytes())
-        except ValueError as error:
-            raise InputError(f"{folder / _CONFIG} is damaged: {error}.") from error
-        if config.get("peft_type") != "LORA":
-            raise InputError(f"{folder} holds a {config.get('peft_type')} adapter, not a LoRA one.")
+        config = _lora_config(folder)
         return cls(adapter, config.get("base_model_name_or_path") or "", manifest)
 
     def check_base(self, model: ModelInfo) -> None:
@@ -144,6 +144,24 @@ class Artifact:
             f"The adapter in {self.folder} is for another base model: {trained_on.name} as it was "
             f"in training, which {model.name} is not. Use that model{commit}, or train anew."
         )
+
+
+def _lora_config(folder: Path) -> dict[str, Any]:
+    try:
+        config = TypeAdapter(dict[str, Any]).validate_json((folder / _CONFIG).read_bytes())
+    except ValueError as error:
+        raise InputError(f"{folder / _CONFIG} is damaged: it is not a JSON object.") from error
+    if config.get("peft_type") != "LORA":
+        raise InputError(f"{folder} holds a {config.get('peft_type')} adapter, not a LoRA one.")
+    if config.get("lora_alpha") == 0:
+        raise InputError(f"The adapter in {folder} would change nothing: its lora_alpha is 0.")
+    for setting, harmless in _LEAVES_THE_BASE_ALONE.items():
+        if config.get(setting, harmless[0]) not in harmless:
+            raise InputError(
+                f"The adapter in {folder} has {setting}={config[setting]!r}, which rewrites the "
+                "base weights that Base shares. Merge it, and compare that model with --baseline."
+            )
+    return config
 
 
 def _revision_kind(model: ModelInfo) -> str:

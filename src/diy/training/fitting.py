@@ -16,7 +16,7 @@ from diy.models.local.forward import Span
 from diy.models.local.model import LocalModel
 from diy.progress import tracking
 from diy.storage import differences, exclusive, write_json
-from diy.training.artifact import ArtifactManifest
+from diy.training.artifact import Artifact, ArtifactManifest
 from diy.training.lora import with_lora
 from diy.training.objectives import ResponseLoss
 from diy.training.saving import save_artifact, save_merged
@@ -58,11 +58,12 @@ def fit(
         processes.wait_for_everyone()
         if ArtifactManifest.read(folder).outcome is None:
             _train(base, manifest, spans, folder, progress and main)
+        # Before the merge, which can outlast the time that a GPU will wait.
+        processes.wait_for_everyone()
         if main:
             (folder / _CHECKPOINT).unlink(missing_ok=True)
         if main and merge:
-            save_merged(folder, _for_merging(base, merge))
-        processes.wait_for_everyone()
+            save_merged(Artifact.open(folder).folder, _for_merging(base, merge))
 
 
 def _begin(folder: Path, manifest: ArtifactManifest) -> None:

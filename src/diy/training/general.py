@@ -45,7 +45,12 @@ def load_general(source: str | Path) -> GeneralSet:
     table.require("prompt", "response")
     examples = []
     for row in table:
-        prompt, extra, response = (str(row.cells.get(name, "")) for name in _COLUMNS)
+        cells = [row.cells.get(name, "") for name in _COLUMNS]
+        if any(isinstance(cell, list | dict) for cell in cells):
+            raise InputError(
+                f"{source}, line {row.line}: write plain text, not a list of messages."
+            )
+        prompt, extra, response = map(str, cells)
         if not (prompt and response):
             problem = row.problem or "the prompt or the response is empty"
             raise InputError(f"{source}, line {row.line}: {problem}.")

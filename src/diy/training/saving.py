@@ -24,6 +24,7 @@ tags: [lora, debiasing]
 
 Trained with `diy train` to answer a biased input with the three steps of a cognitive intervention.
 Training does not show that bias fell. Measure that with `diy eval MODEL --method FOLDER`.
+For peft, load the base with `AutoModelForCausalLM`: another class may name its layers otherwise.
 
 | | |
 |---|---|
@@ -71,12 +72,15 @@ def save_merged(folder: Path, base: Checkpoint) -> None:
     """The base weights with the adapter added in, as a model that needs no peft."""
     module = base.module if base.info.stored else deepcopy(base.module)
     merged = PeftModel.from_pretrained(module, folder).merge_and_unload(safe_merge=True)
-    unfinished = folder / f".{MERGED}.tmp"
-    for part in (merged, base.renderer.tokenizer):
-        part.save_pretrained(unfinished)
     card = (folder / "README.md").read_text(encoding="utf-8")
     card = card.replace("library_name: peft", "library_name: transformers", 1)
     note = "\nThis folder holds the base weights with the adapter merged in.\n"
-    (unfinished / "README.md").write_text(card + note, encoding="utf-8")
-    shutil.rmtree(folder / MERGED, ignore_errors=True)
-    unfinished.rename(folder / MERGED)
+    unfinished = folder / f".{MERGED}.tmp"
+    try:
+        for part in (merged, base.renderer.tokenizer):
+            part.save_pretrained(unfinished)
+        (unfinished / "README.md").write_text(card + note, encoding="utf-8")
+        shutil.rmtree(folder / MERGED, ignore_errors=True)
+        unfinished.rename(folder / MERGED)
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)

@@ -1,5 +1,6 @@
 """`diy.train`: fit a method and save it as an artifact."""
 
+import os
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -44,6 +45,7 @@ def train(
     """
     method = known_name("method to train", method, TRAINED_METHODS)
     recipe, load, folder = recipe or Recipe(), load or LoadOptions(), Path(out).expanduser()
+    progress = progress and is_main_process()
     source = checked_corpus(corpus, progress)
     pool = source.pool(interventions, forms, dimensions)
     extra = load_general(general)
@@ -84,6 +86,7 @@ def train(
         training=len(training),
         validation=len(validation),
         too_long=too_long,
+        rows_left_out=source.rejected_by_cause(),
         digest=digest([[(s.ids, s.scored) for s in spans] for spans in (training, validation)]),
         licences=(source.licence, *[extra.licence] * bool(draw.general)),
     )
@@ -94,6 +97,11 @@ def train(
     )
     fit(base, manifest, (training, validation), folder, load if merge else None, progress)
     return Artifact.open(folder)
+
+
+def is_main_process() -> bool:
+    """`accelerate launch` runs the command once for each device, and only one should speak."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 def checked_corpus(source: str | Path | None, progress: bool) -> Corpus:

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, Generic, TypeVar
 
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object, reduce
 
-from diy.errors import RunError
+from diy.errors import InputError, RunError
 from diy.models.local.forward import TokenBudget
 from diy.progress import Progress
 from diy.storage import digest, replacing
@@ -83,7 +84,10 @@ class Trainer(Generic[Sample]):
         """Go back to the last checkpoint, if there is one."""
         if not self._checkpoint.exists():
             return False
-        saved = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
+        try:
+            saved = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
+        except (EOFError, OSError, RuntimeError, UnpicklingError) as error:
+            raise InputError(f"{self._checkpoint} is damaged. Delete it to start over.") from error
         self.step, self.history = saved["step"], saved["history"]
         self._budget.tokens = min(self._budget.tokens, saved["budget"])
         self._optimizer.load_state_dict(saved["optimizer"])

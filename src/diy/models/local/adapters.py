@@ -1,5 +1,6 @@
 """LoRA adapters put on a model's weights and taken off again, so that the weights load once."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,15 @@ def check_binding(adapter: Adapter, skeleton: Any, model: str) -> None:
     path = adapter.folder / "adapter_model.safetensors"
     with explained_load_errors(str(path)), safe_open(path, "pt") as weights:
         keys = [key for key in list(weights.keys()) if ".lora_" in key]
+        # Whole layers are safe only as `modules_to_save`, which peft keeps beside the base's own.
+        config = json.loads((adapter.folder / "adapter_config.json").read_bytes())
+        beside = [*(config.get("modules_to_save") or ()), "trainable_tokens_delta"]
+        for key in set(weights.keys()) - set(keys):
+            if not any(f".{name}." in f"{key}." for name in beside):
+                raise InputError(
+                    f"The adapter in {adapter.folder} overwrites {key.removeprefix(_PREFIX)}, "
+                    "which Base shares. Merge it, and compare that model with --baseline."
+                )
         for key in keys:
             name = key.removeprefix(_PREFIX).partition(".lora_")[0]
             if name not in layers:
