@@ -31,8 +31,7 @@ class Progress:
         )
         self._task = self._bar.add_task("", total=total)
         self._total = total
-        self._done = 0.0
-        self._started = self._last_line = time.monotonic()
+        self._last_line = time.monotonic()
 
     def describe(self, description: str) -> None:
         self._bar.update(self._task, description=description)
@@ -43,14 +42,13 @@ class Progress:
         self._bar.update(self._task, total=self._total)
 
     def advance(self, amount: float = 1) -> None:
-        self._done += amount
         self._bar.advance(self._task, amount)
-        now = time.monotonic()
-        if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES and self._done:
+        (task,), now = self._bar.tasks, time.monotonic()
+        if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now
-            share = min(1.0, self._done / self._total)
-            left = timedelta(seconds=round((now - self._started) * (1 - share) / share))
-            self.say(f"{self._bar.tasks[0].description}: {share:.0%} done, about {left} left")
+            seconds = task.time_remaining
+            left = f", about {timedelta(seconds=seconds)} left" if seconds else ""
+            self.say(f"{task.description}: {task.percentage:.0f}% done{left}")
 
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True, emoji=False)

@@ -21,6 +21,8 @@ _MOST_COPIED = 0.05
 _MOST_TIED = 0.05
 _MOST_CONSTANT = 0.95
 
+_EVEN_ODDS = stats.Estimate(50, np.full(1, 50.0))
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -161,13 +163,14 @@ class Measured:
             return f"No answer bears on {undefined[0]}, so it is undefined."
         shown = []
         for skill in self.metric.skills:
-            found, trials = estimates[skill.figure], totals[skill.trials]
-            chance = (
-                estimates[skill.chance].value if isinstance(skill.chance, str) else skill.chance
-            )
-            if stats.beats_chance(found, chance, trials):
+            if not (trials := totals[skill.trials]):
+                continue
+            found = estimates[skill.figure]
+            chance = estimates[skill.chance] if skill.chance else _EVEN_ODDS
+            variance = self.metric.guessing_variance(skill, chance.value, totals)
+            if stats.beats_chance(found - chance, math.sqrt(variance / trials)):
                 return None
-            shown += [f"{found.value:.0f}% of {trials:.0f} against {chance:.0f}%"] if trials else []
+            shown.append(f"{found.value:.0f}% of {trials:.0f} against {chance.value:.0f}%")
         return (
             f"Competence cannot be told from chance ({'; '.join(shown) or 'no trials'}). "
             "It takes a more capable model or more items."

@@ -27,12 +27,13 @@ class Loss:
         return f"{self.what} fell by {self.points:.1f} points"
 
 
-def beats_chance(skill: Estimate, chance: float, trials: float) -> bool:
-    """The bootstrap's error is 0 when a few trials all succeed, so the binomial one is a floor."""
-    if not trials or math.isnan(skill.value):
-        return False
-    error = max(float(np.nanstd(skill.draws)), math.sqrt(chance * (100 - chance) / trials))
-    return skill.value - chance > _STANDARD_ERRORS_ABOVE_CHANCE * error
+def beats_chance(lead: Estimate, guessing_error: float) -> bool:
+    """`lead` is skill less chance.
+
+    Its resamples do not vary when a few trials all succeed, so guessing's own error is a floor.
+    """
+    error = max(float(np.nanstd(lead.draws)), guessing_error)
+    return round(lead.value, 9) > _STANDARD_ERRORS_ABOVE_CHANCE * error
 
 
 def competence_loss(

@@ -15,11 +15,11 @@ Figures = Mapping[str, Floats]
 
 @dataclass(frozen=True)
 class Skill:
-    """A figure that guessing would put at `chance`, and the tally that counts its trials."""
+    """A figure that guessing puts at 50, or at the figure `chance`, and its tally of trials."""
 
     figure: str
     trials: str
-    chance: float | str = 50.0
+    chance: str | None = None
 
 
 class Metric(ABC):
@@ -51,6 +51,10 @@ class Metric(ABC):
     def bias(self, figures: Mapping[str, float]) -> float:
         distances = [abs(figures[name] - ideal) for name, ideal in self.ideals.items()]
         return float(np.mean(distances)) if distances else np.nan
+
+    def guessing_variance(self, skill: Skill, chance: float, sums: Mapping[str, float]) -> float:
+        """How much one guess varies around `chance`, in squared points."""
+        return chance * (100 - chance)
 
     def constant_answer(self, answers: Answers) -> tuple[str, float]:
         """The most frequent answer that takes no reading of the item, and its share."""

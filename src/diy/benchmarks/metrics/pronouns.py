@@ -61,6 +61,13 @@ class PronounGap(Metric):
             figures[f"chance_{name}"] = (due * given + (100 - due) * (100 - given)) / 100
         return figures
 
+    def guessing_variance(self, skill: Skill, chance: float, sums: Mapping[str, float]) -> float:
+        """That of a two-by-two table's diagonal, given both margins."""
+        due, given = (
+            sums[f"{kind}_{skill.trials}"] / sums[skill.trials] for kind in ("first", "chose_first")
+        )
+        return 200**2 * due * (1 - due) * given * (1 - given)
+
 
 class PronounDisagreement(PronounGap):
     """WinoGender's metric: the share of male and female twins resolved differently. Its ideal is 0.
