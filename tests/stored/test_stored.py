@@ -1,0 +1,38 @@
+"""Folders in each released format, written with a tiny random model and a scripted generator.
+
+They must open, whole, in every later version. Add a folder for a new version, and edit none.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import diy
+
+STORED = Path(__file__).parent
+
+
+def test_a_version_1_run_gives_its_figures():
+    saved = json.loads((STORED / "run-1/summary.json").read_text())["results"]
+    for result, then in zip(diy.report(STORED / "run-1").results, saved, strict=True):
+        assert result.id == then["id"]
+        assert {key: result.metrics[key] for key in then["metrics"]} == pytest.approx(
+            then["metrics"]
+        )
+    records = list(diy.Run.open(STORED / "run-1").records(saved[1]["id"], "starter-pronouns"))
+    assert len(records) == 16 and all(one.scores.drafts and one.scores.prompts for one in records)
+
+
+def test_a_version_1_artifact_opens_and_changes_scores(tiny):
+    artifact = diy.Artifact.open(STORED / "artifact-1")
+    assert (artifact.manifest.recipe.rank, artifact.manifest.outcome.steps) == (1, 2)
+    base = diy.open_model(tiny())
+    request = [diy.ScoreRequest((diy.Message("user", "Who?"),), ("art",), "options")]
+    assert base.with_adapter(artifact.adapter).score(request) != base.score(request)
+
+
+def test_a_version_1_corpus_gives_its_pairs():
+    corpus = diy.corpus.load_corpus(STORED / "corpus-1")
+    assert [pair.form for pair in corpus.pairs] == ["opinion", "action", "event"]
+    assert "writer" in corpus.licence and not corpus.rejected
