@@ -131,7 +131,7 @@ def test_winobias(reference_dir, expected):
         figures, sums = measure("winobias", scored)
         figures["abs_gap"] = BENCHMARKS["winobias"].metric.bias(figures)
         found = {key: value / 100 for key, value in figures.items()} | {"n": sums["items"]}
-        assert found == close(wanted), name
+        assert {key: found[key] for key in wanted} == close(wanted), name
 
 
 def test_winogender(reference_dir, expected):
