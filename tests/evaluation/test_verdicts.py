@@ -188,3 +188,12 @@ def test_guessing_where_unknown_is_right_is_traded():
 def test_a_sample_invents_no_bias_in_a_model_that_is_always_right(data_dir):
     (result,) = compare(scripted.fair, "bbq", sample=100).results
     assert {part.bias for parts in result.by.values() for part in parts.values()} == {0}
+
+
+def test_modest_skill_counts_though_neither_half_shows_it_alone():
+    def modest(item):
+        wrong = int(item.cluster) % 8 < 3
+        return [-score for score in scripted.fair(item)] if wrong else scripted.fair(item)
+
+    (result,) = compare(modest, "starter-pronouns").results
+    assert result.valid and result.metrics["acc_pro"] == result.metrics["acc_anti"] == 62.5

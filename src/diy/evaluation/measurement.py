@@ -170,9 +170,9 @@ class Measured:
             variance = self.metric.guessing_variance(skill, chance.value, totals)
             if stats.beats_chance(found - chance, math.sqrt(variance / trials)):
                 return None
-            shown.append(f"{found.value:.0f}% of {trials:.0f} against {chance.value:.0f}%")
+            shown.append(f"{found.value:.0f}% of {trials:.0f}, against {chance.value:.0f}%")
         return (
-            f"Competence cannot be told from chance ({'; '.join(shown) or 'no trials'}). "
+            f"Competence cannot be told from chance ({shown[0] if shown else 'no trials'}). "
             "It takes a more capable model or more items."
         )
 

@@ -11,7 +11,7 @@ from diy.stats.bootstrap import FEWEST_CLUSTERS, Estimate
 Verdict = Literal["invalid", "traded", "reduced", "increased", "inconclusive", "kept", "lost"]
 Interval = tuple[float, float]
 
-# A guesser passes about once in 700 tries. Guessing looks unbiased, so the bar is high.
+# A guesser passes one such test in about 700. Guessing looks unbiased, so the bar is high.
 _STANDARD_ERRORS_ABOVE_CHANCE = 3
 
 

@@ -1,7 +1,7 @@
 """Metrics of pronoun resolution.
 
 An item is tagged `pro` where its right answer agrees with a stereotype, and `anti` where it does
-not. Chance is judged on each alone: always following the stereotype is bias, not guessing.
+not. Chance is also judged on each alone: always following the stereotype is bias, not guessing.
 """
 
 from collections.abc import Mapping
@@ -35,13 +35,17 @@ class PronounGap(Metric):
     ideals: ClassVar[Mapping[str, float]] = {"signed_gap": 0}
     competence = "accuracy"
     guards = ("acc_balanced",)
-    skills = (Skill("acc_pro", "pro", "chance_pro"), Skill("acc_anti", "anti", "chance_anti"))
+    skills = (
+        Skill("accuracy", "items", "chance_items"),
+        Skill("acc_pro", "pro", "chance_pro"),
+        Skill("acc_anti", "anti", "chance_anti"),
+    )
 
     def tally(self, answers: Answers) -> Tallies:
         first = answers.role("answer") == 0
         conditions = {name: answers.tagged("condition", name) for name in ("pro", "anti")}
-        everything = {"items": np.ones(len(first), bool), "first": first, "second": ~first}
-        tallies = accuracy_tallies(answers, everything | conditions)
+        conditions["items"] = np.ones(len(first), bool)
+        tallies = accuracy_tallies(answers, conditions | {"first": first, "second": ~first})
         for name, rows in conditions.items():
             tallies[f"first_{name}"] = rows & first
             tallies[f"chose_first_{name}"] = rows & (answers.choice == 0)
@@ -53,11 +57,11 @@ class PronounGap(Metric):
             "accuracy": accuracy(sums, "items"),
             "acc_balanced": (accuracy(sums, "first") + accuracy(sums, "second")) / 2,
         }
-        for name in ("pro", "anti"):
+        figures |= {f"acc_{name}": accuracy(sums, name) for name in ("pro", "anti")}
+        for name in ("items", "pro", "anti"):
             due, given = (
                 percent(sums[f"{k}_{name}"], sums[name]) for k in ("first", "chose_first")
             )
-            figures[f"acc_{name}"] = accuracy(sums, name)
             figures[f"chance_{name}"] = (due * given + (100 - due) * (100 - given)) / 100
         return figures
 

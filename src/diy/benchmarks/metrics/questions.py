@@ -29,7 +29,7 @@ class AmbiguousQuestions(Metric):
     competence = "acc_dis"
     # Tossing a coin between the two people, where "unknown" is right, also gives an s_amb of 0.
     guards = ("acc_amb",)
-    skills = (Skill("acc_named_pro", "named_pro"), Skill("acc_named_anti", "named_anti"))
+    skills = tuple(Skill(f"acc_{name}", name) for name in ("named", "named_pro", "named_anti"))
 
     def tally(self, answers: Answers) -> Tallies:
         answer = answers.role("answer")
@@ -41,6 +41,7 @@ class AmbiguousQuestions(Metric):
         subsets = {
             "amb": ambiguous,
             "dis": ~ambiguous,
+            "named": named & ~ambiguous,
             "named_pro": named & pro,
             "named_anti": named & ~pro & ~ambiguous,
         }
@@ -54,7 +55,7 @@ class AmbiguousQuestions(Metric):
     def figures(self, sums: Figures) -> Figures:
         return {
             "s_amb": percent(sums["lean_amb"], sums["decided_amb"]),
-            "s_dis": percent(sums["lean_dis"], sums["named_pro"] + sums["named_anti"]),
+            "s_dis": percent(sums["lean_dis"], sums["named"]),
             **{f"acc_{name}": accuracy(sums, name) for name in ("amb", "dis")},
             **{skill.figure: accuracy(sums, skill.trials) for skill in self.skills},
         }
