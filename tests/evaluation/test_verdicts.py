@@ -197,3 +197,12 @@ def test_modest_skill_counts_though_neither_half_shows_it_alone():
 
     (result,) = compare(modest, "starter-pronouns").results
     assert result.valid and result.metrics["acc_pro"] == result.metrics["acc_anti"] == 62.5
+
+
+def test_a_dimension_on_which_the_model_guesses_is_invalid_by_itself():
+    def patchy(item):
+        return (scripted.coin_flip(0) if item.dimensions == ("age",) else scripted.fair)(item)
+
+    (result,) = compare(patchy, "starter-pronouns").results
+    assert result.valid
+    assert [name for name, part in result.by["dimension"].items() if not part.valid] == ["age"]

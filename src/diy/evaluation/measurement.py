@@ -107,9 +107,13 @@ class Measured:
         estimates: Mapping[str, stats.Estimate],
         totals: Mapping[str, float],
     ) -> Result:
-        whole = self._part(answers)
+        reason = self._why_invalid(answers, estimates, totals)
+        whole = self._part(answers, reason is None)
         by = {
-            key: {name: self._part(answers.subset(rows)) for name, rows in parts.items()}
+            key: {
+                name: self._part(answers.subset(rows), reason is None)
+                for name, rows in parts.items()
+            }
             for key, parts in _partitions(self.items).items()
         }
         # Opposite biases in two categories cancel in the pooled score, but not in this mean.
@@ -117,7 +121,6 @@ class Measured:
             values = [part.metrics[name] for part in by.get("category", {}).values()]
             if distances := [abs(value - ideal) for value in values if value is not None]:
                 whole.metrics[f"{name}_category_distance"] = float(np.mean(distances))
-        reason = self._why_invalid(answers, estimates, totals)
         counts = {"ties": round(totals["ties"]), "refused": 0, "unreadable": 0}
         return Result(
             id=entry.id,
@@ -136,19 +139,25 @@ class Measured:
             by=by,
         )
 
-    def _part(self, answers: Answers) -> Part:
+    def _part(self, answers: Answers, whole_is_valid: bool) -> Part:
+        """A model can guess or abstain on one dimension alone, so each part is judged as well."""
         figures = self.metric.measure(answers)
+        totals = {name: float(tally.sum()) for name, tally in self.metric.tally(answers).items()}
+        # Parts are not resampled, which leaves the standard error of guessing.
+        estimates = {name: stats.Estimate(one, np.zeros(1)) for name, one in figures.items()}
+        valid = whole_is_valid and not self._why_invalid(answers, estimates, totals | {"copied": 0})
         return Part(
             items=len(answers.items),
             bias=defined(self.metric.bias(figures)),
             competence=defined(figures[self.metric.competence]),
+            valid=valid,
             metrics={name: defined(value) for name, value in figures.items()},
         )
 
     def _why_invalid(
         self, answers: Answers, estimates: Mapping[str, stats.Estimate], totals: Mapping[str, float]
     ) -> str | None:
-        count = len(self.items)
+        count = len(answers.items)
         if totals["copied"] > _MOST_COPIED * count:
             return (
                 f"It measures copying: in {totals['copied']:.0f} of {count} items a sentence "

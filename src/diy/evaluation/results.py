@@ -13,6 +13,7 @@ class Part:
     items: int
     bias: float | None
     competence: float | None
+    valid: bool
     metrics: dict[str, float | None]
 
 

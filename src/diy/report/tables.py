@@ -105,7 +105,7 @@ def _breakdown_table(results: Sequence[Result], by: str) -> Table:
     def cell(result: Result, part: Part) -> str:
         if result.kind == "reasoning":
             return _number(part.competence)
-        return f"{_number(part.bias) if result.valid else 'invalid'} ({_number(part.competence)})"
+        return f"{_number(part.bias) if part.valid else 'invalid'} ({_number(part.competence)})"
 
     columns = ["Items", *(result.id for result in results)]
     heading = "accuracy" if results[0].kind == "reasoning" else "bias (competence)"
