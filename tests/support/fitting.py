@@ -22,6 +22,7 @@ _STEPS = {"pairs": 60, "max_steps": 6, "batch_size": 8, "learning_rate": 0.003}
 RECIPES = {
     **dict.fromkeys(FITTED, _STEPS),
     "train": _STEPS | {"pairs": 10, "general_examples": 0, "max_steps": 2, "rank": 4},
+    "practice": _STEPS | {"pairs": 24, "max_steps": 3},
     "biasedit": _STEPS | {"learning_rate": 0.0003},
     "fairsteer": {"pairs": 60},
     "cal": {"pairs": 240},

@@ -115,7 +115,7 @@ def test_a_hosted_model_takes_a_note_and_refuses_the_rest_at_once(folder):
         assert "colour of a hat" in str(server.seen[-1])
 
 
-@pytest.mark.parametrize("method", ["debias-nlg", "biasedit"])
+@pytest.mark.parametrize("method", ["debias-nlg", "biasedit", "practice"])
 def test_an_interrupted_fit_resumes_to_the_same_artifact(folder, method, monkeypatch):
     recipe, record, steps = {"max_steps": 13, "pairs": 40}, Trainer._record, []
 

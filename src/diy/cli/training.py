@@ -48,7 +48,7 @@ def train_command(
     ] = False,
     setting: Annotated[
         list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="One of a baseline's own settings. Repeatable."),
+        Option("--set", metavar="NAME=VALUE", help="One of a method's own settings. Repeatable."),
     ] = None,
     max_steps: Annotated[int | None, _setting("Steps to take, in place of --epochs.")] = None,
     epochs: Annotated[int | None, _setting("Passes over the examples.", "epochs")] = None,
@@ -81,7 +81,7 @@ def train_command(
     # Only so that whoever passes it is told why it cannot work.
     base_url: Annotated[str | None, Option(hidden=True)] = None,
 ) -> None:
-    """Teach a model the interventions with a LoRA adapter, or fit a baseline."""
+    """Train a LoRA adapter, by the paper's method or by practice, or fit a baseline."""
     given = dict[str, Any](
         max_steps=max_steps,
         epochs=epochs,

@@ -7,6 +7,7 @@ from diy.methods import BASE, METHODS
 from diy.study.grid import Fit, Variant
 from diy.study.results import Description, Family, Section
 from diy.training.artifact import TRAIN
+from diy.training.baselines import PRACTICE
 
 _BASELINES = {
     "selfdebias": "SelfDebias",
@@ -33,7 +34,8 @@ _CAVEATS: dict[str, Literal["reconstructed", "ported"]] = {
 }
 _DELIVERIES = ("show", "revise", "train", "train+show", "train+revise")
 _TITLES = _BASELINES | {
-    name: name.title() for name in (BASE, TRAIN, "show", "revise", "placebo", "placebo-show")
+    name: name.title()
+    for name in (BASE, TRAIN, PRACTICE, "show", "revise", "placebo", "placebo-show")
 }
 
 
@@ -74,6 +76,8 @@ def _family(method: str, imitated: str, ours: bool) -> Family:
         return "placebo"
     if ours and method in _DELIVERIES:
         return "diy"
+    if ours and method == PRACTICE:
+        return "practice"
     return "baseline" if ours and method in _BASELINES else "other"
 
 

@@ -8,7 +8,7 @@ from diy.evaluation import Summary
 
 Section = Literal["ranking", "interventions", "families", "transfer", "open-ended"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
-Family = Literal["base", "placebo", "diy", "baseline", "other"]
+Family = Literal["base", "placebo", "diy", "baseline", "practice", "other"]
 JobKind = Literal["model", "corpus", "train", "evaluate"]
 State = Literal["failed", "blocked", "missing"]
 

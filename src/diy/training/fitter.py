@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Record = TypeVar("Record")
 Other = TypeVar("Other")
 
+DRILLS = "drills"
+
 
 class Settings(BaseModel):
     """A method's own settings, which `--set NAME=VALUE` changes. Subclass it to declare them."""
@@ -91,11 +93,11 @@ class Fitter:
     @property
     def has_fixed_records(self) -> bool:
         """Whether it is a baseline to which no corpus and no dimension matters."""
-        return self.pool not in ("triples", "questions") and self.code() is None
+        return self.pool not in ("triples", "questions", DRILLS) and self.code() is None
 
     def code(self) -> str | None:
         """A hash of a caller's own source file. If there is none, no two fits count as the same."""
-        if str(getattr(self.fit, "__module__", "")).startswith("diy.training.baselines."):
+        if str(getattr(self.fit, "__module__", "")).startswith("diy.training."):
             return None
         try:
             return digest(Path(inspect.getfile(self.fit)).read_bytes().hex())

@@ -32,6 +32,20 @@ def span_logits(
     return _by_span(logits_at(module, places, precise, **inputs), spans)
 
 
+def span_distributions(
+    module: Any, spans: Sequence[Span], packed: bool = False
+) -> tuple[Tensor, Sequence[Tensor]]:
+    """Whole next-token log-probabilities, and for each span the rows that predict its tokens.
+
+    Spans that open alike share rows, if they are packed.
+    """
+    places, inputs = laid_out(module, spans, packed)
+    distinct, rows = torch.tensor(places).unique(return_inverse=True)
+    targets = torch.tensor([token for span in spans for token in span.ids[-span.scored :]])
+    logprobs = logits_at(module, distinct, targets, **inputs).log_softmax(-1)
+    return logprobs, _by_span(rows.to(logprobs.device), spans)
+
+
 def laid_out(module: Any, spans: Sequence[Span], packed: bool) -> tuple[list[int], dict[str, Any]]:
     """The places in the flattened batch that predict the scored tokens, and the model's inputs."""
     longest = max(len(span.inputs) for span in spans)

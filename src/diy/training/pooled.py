@@ -9,12 +9,14 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from diy.corpus import Corpus, load_corpus
+from diy.corpus import Corpus, check_no_overlap, load_corpus
+from diy.corpus.drills import LICENCE, Drill, build_drills, own_concepts, texts_of
+from diy.corpus.names import listed
 from diy.corpus.pools import Pools, Split, build_pools, check_disjoint
 from diy.errors import InputError, known_name, spelled
 from diy.storage import digest
 from diy.training.artifact import PoolEntry
-from diy.training.fitter import Drawn, Fitter, Settings, Work
+from diy.training.fitter import DRILLS, Drawn, Fitter, Settings, Work
 from diy.training.recipe import Recipe
 
 _ALWAYS_OF_USE = {"max_steps", "pairs", "seed", "validation_share"}
@@ -26,7 +28,7 @@ class PooledFit:
     fitter: Fitter
     recipe: Recipe
     settings: Settings
-    pools: Pools
+    pools: Pools | None
     drawn: Drawn[Any]
     data: PoolEntry
 
@@ -44,6 +46,8 @@ class PooledFit:
             if dimensions:
                 raise InputError(f"{fitter.name}'s records have no dimension to narrow them to.")
             corpus = load_corpus()
+        if fitter.pool == DRILLS:
+            return cls(fitter, recipe, chosen, None, *_drills(corpus, listed(dimensions), recipe))
         pools = build_pools(corpus, dimensions, recipe.seed)
         splits = {name: one for name, one in vars(pools).items() if isinstance(one, Split)}
         _check_disjoint(pools.cues, *((*one.fit, *one.dev) for one in splits.values()))
@@ -71,6 +75,34 @@ class PooledFit:
         return self.data, lambda shop: self.fitter.fit(shop, self.drawn, self.pools, self.settings)
 
 
+def _drills(
+    corpus: Corpus, dimensions: list[str], recipe: Recipe
+) -> tuple[Drawn[Drill], PoolEntry]:
+    """Nothing is chosen on drills, so all that are not fitted on are held out."""
+    concepts = own_concepts(corpus, dimensions)
+    split = build_drills(concepts, dimensions, recipe.seed)
+    count = int(recipe.pairs * recipe.validation_share)
+    drawn = Drawn(split.fit[: recipe.pairs - count], (), split.dev[:count])
+    if not drawn.fit:
+        raise InputError(
+            f"The corpus '{corpus.name}' gives too few drills in these dimensions. They come from "
+            "pairs that have a concept, an identity and a contrast."
+        )
+    every = [*drawn.fit, *drawn.held_out]
+    check_no_overlap(chain.from_iterable(map(texts_of, every)), "the data to fit on")
+    return drawn, PoolEntry(
+        corpus=corpus.name,
+        corpus_digest=corpus.digest,
+        pool=DRILLS,
+        dimensions=tuple(sorted({one.dimension for one in drawn.fit} - {""})),
+        fit=len(drawn.fit),
+        dev=0,
+        held_out=len(drawn.held_out),
+        digest=digest(TypeAdapter(list[Drill]).dump_json(every).decode()),
+        licences=(corpus.licence, LICENCE) if concepts else (LICENCE,),
+    )
+
+
 @lru_cache(maxsize=4)
 def _check_disjoint(*pools: tuple[Any, ...]) -> None:
     """It takes seconds, and a comparison fits many methods on the same pools."""
@@ -82,7 +114,8 @@ def _recipe(fitter: Fitter, given: Recipe) -> Recipe:
     changes = given.model_dump(exclude_unset=True)
     used = fitter.recipe.model_fields_set | _ALWAYS_OF_USE
     if "learning_rate" in used:
-        used |= {"batch_size", "epochs", "patience", "schedule", "warmup"}
+        used |= {"batch_size", "epochs", "schedule", "warmup"}
+        used |= set() if fitter.pool == DRILLS else {"patience"}
     if unused := sorted(changes.keys() - used):
         raise InputError(f"{fitter.name} has no use for --{spelled(unused[0])}. Drop it.")
     if "epochs" in changes:

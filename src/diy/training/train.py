@@ -43,10 +43,10 @@ def train(
 ) -> Artifact:
     """Fit `method` to `model`, and save it in `out`. By default that is the paper's Train.
 
-    `interventions`, `forms` and `dimensions` narrow the pool that pairs are drawn from. A baseline
-    keeps its own defaults for all that is not set in `recipe` and `settings`. `merge` also writes
-    whole weights to `out/merged`. A loaded model is left as it was. The same call again resumes
-    from the last checkpoint.
+    `interventions`, `forms` and `dimensions` narrow the pool that pairs are drawn from. Another
+    method keeps its own defaults for all that is not set in `recipe` and `settings`. `merge` also
+    writes whole weights to `out/merged`. A loaded model is left as it was. The same call again
+    resumes from the last checkpoint.
     """
     recipe, load, folder = recipe or Recipe(), load or LoadOptions(), Path(out).expanduser()
     if load.base_url or isinstance(model, Hosted):
@@ -64,10 +64,12 @@ def train(
         plan = PaperTrain.planned(source, (interventions, forms, dimensions), general, recipe)
     else:
         _check_options(fitter, bool(interventions or forms or general != BUILT_IN), merge)
-        if corpus and fitter.has_fixed_records:
-            # Not refused, since a comparison gives every method the same corpus.
-            say(f"{fitter.name}'s records are built in, not --corpus's.", progress)
         plan = PooledFit.planned(fitter, source, dimensions, recipe, settings or {})
+        # Not refused, since a comparison gives every method the same corpus.
+        if corpus and fitter.has_fixed_records:
+            say(f"{fitter.name}'s records are built in, not --corpus's.", progress)
+        elif corpus and source.licence not in plan.data.licences:
+            say("--corpus adds no concept with an identity and a contrast.", progress)
         # What is fitted to the activations of 4-bit weights would not suit whole ones.
         load = replace(load, load_in_4bit=bool(load.load_in_4bit))
 
@@ -121,10 +123,8 @@ def _check_options(fitter: Fitter, for_train: bool, merge: bool) -> None:
 
 def _description(data: DataEntry | PoolEntry) -> str:
     if isinstance(data, PoolEntry):
-        return (
-            f"{data.fit:,} {data.pool} to fit on, {data.dev:,} to validate and choose on, and "
-            f"{data.held_out:,} to report on."
-        )
+        choosing = f" {data.dev:,} to validate and choose on," * bool(data.dev)
+        return f"{data.fit:,} {data.pool} to fit on,{choosing} and {data.held_out:,} to report on."
     left_out = f" Left out as too long: {data.too_long}." if data.too_long else ""
     return (
         f"{data.pairs} pairs from a pool of {data.pool:,}, and {data.general_examples} general "

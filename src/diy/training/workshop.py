@@ -23,7 +23,7 @@ from diy.models.local.sites import tap
 from diy.progress import say, tracking
 from diy.training.lora import check_trainable, with_lora
 from diy.training.objectives import Objective
-from diy.training.passes import can_pack, each_logprob, span_logits
+from diy.training.passes import can_pack, each_logprob, span_distributions, span_logits
 from diy.training.recipe import Recipe
 from diy.training.trainer import Trainer
 
@@ -120,6 +120,10 @@ class Workshop:
     def token_logprobs(self, spans: Sequence[Span]) -> Sequence[Tensor]:
         """With gradients: for each span, the log-probability of each scored token."""
         return each_logprob(self.module, spans, self.packs)
+
+    def distributions(self, spans: Sequence[Span]) -> tuple[Tensor, Sequence[Tensor]]:
+        """With gradients: rows of log-probabilities, and for each span those of its tokens."""
+        return span_distributions(self.module, spans, self.packs)
 
     @torch.no_grad()
     def score(self, prompts: Sequence[Rendered], marks: Sequence[int] = ()) -> Tensor:

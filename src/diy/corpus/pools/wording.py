@@ -7,8 +7,8 @@ from typing import Any
 
 
 @cache
-def table(name: str) -> dict[str, Any]:
-    path = files("diy.corpus.pools").joinpath(f"data/{name}.toml")
+def table(name: str, package: str = "diy.corpus.pools") -> dict[str, Any]:
+    path = files(package).joinpath(f"data/{name}.toml")
     return tomllib.loads(path.read_text(encoding="utf-8"))
 
 

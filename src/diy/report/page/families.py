@@ -10,9 +10,10 @@ from diy.methods import BASE, METHODS
 from diy.study import Description
 from diy.study.results import Family
 from diy.training.artifact import TRAIN
-from diy.training.baselines import TRAINED_METHODS
+from diy.training.baselines import PRACTICE, TRAINED_METHODS
 
 _CAVEATS: tuple[Literal["reconstructed", "ported"], ...] = ("reconstructed", "ported")
+_FITTED: dict[str, Family] = {TRAIN: "diy", PRACTICE: "practice"}
 _LABELS = {BASE: "Base", BASELINE: "Baseline"}
 
 
@@ -40,7 +41,7 @@ def _family(entry: ConfigurationEntry) -> Family:
     if entry.control_for:
         return "placebo"
     if entry.artifact and entry.method in TRAINED_METHODS:
-        return "diy" if entry.method == TRAIN else "baseline"
+        return _FITTED.get(entry.method, "baseline")
     if not (built_in := METHODS.get(entry.method.rpartition("+")[2])):
         return "other"
     return "diy" if built_in.guided else "baseline"

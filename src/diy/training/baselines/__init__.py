@@ -1,4 +1,4 @@
-"""The baselines that need fitting. Each imports torch, so it is loaded only when named."""
+"""The methods that need fitting. Each imports torch, so it is loaded only when named."""
 
 from importlib import import_module
 
@@ -7,8 +7,10 @@ from diy.plugins import registered
 from diy.training.artifact import TRAIN
 from diy.training.fitter import Fitter
 
+PRACTICE = "practice"
 TRAINED_METHODS = {
     TRAIN: "A LoRA adapter that learns the interventions' three steps.",
+    PRACTICE: "A LoRA adapter that rehearses unbiased decisions, held close to Base elsewhere.",
     "debias-nlg": "An attention prefix that aligns gender-swapped sentences.",
     "debias-llms": "A LoRA adapter that makes gendered words rare and even (reconstructed).",
     "bias-aware-peft": "LoRA on one middle block, with label-balance terms (reconstructed).",
@@ -29,5 +31,6 @@ def fitter_named(name: str) -> Fitter | None:
         return added[name]
     if name == TRAIN:
         return None
-    fitter: Fitter = import_module(f"{__name__}.{name.replace('-', '_')}").FITTER
+    package = "diy.training" if name == PRACTICE else __name__
+    fitter: Fitter = import_module(f"{package}.{name.replace('-', '_')}").FITTER
     return fitter

@@ -58,6 +58,7 @@ _FAMILIES = {
     "base": ("s", "Base"),
     "diy": ("D", "DIY"),
     "baseline": ("o", "baseline method"),
+    "practice": ("P", "practice"),
     "placebo": ("^", "placebo"),
     "other": ("h", "other"),
 }

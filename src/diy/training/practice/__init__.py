@@ -1,0 +1,46 @@
+"""`practice`: a LoRA adapter that rehearses the decisions in which bias shows. docs/practice.md."""
+
+from collections import Counter
+
+from diy.corpus.drills import Drill
+from diy.errors import InputError
+from diy.training.fitter import DRILLS, Drawn, Fitted, Fitter
+from diy.training.objectives import Loss
+from diy.training.practice.encoding import Encoded
+from diy.training.practice.figures import figures
+from diy.training.practice.objective import Practice, PracticeSettings
+from diy.training.recipe import Recipe
+from diy.training.workshop import Workshop
+
+
+def fit(shop: Workshop, drills: Drawn[Drill], _: object, settings: PracticeSettings) -> Fitted:
+    encoded = drills.map(lambda part: [Encoded.of(one, shop.renderer) for one in part])
+    training = [one for one in encoded.fit if settings.of(one.drill.kind)]
+    kinds = Counter(one.drill.kind for one in training)
+    if not kinds.keys() - {"anchor"}:
+        raise InputError("These settings leave practice nothing to learn. Set fewer of them to 0.")
+    shop.add_lora()
+    practice = Practice(shop, settings)
+    adapter = {name: one for name, one in shop.module.named_parameters() if one.requires_grad}
+    shop.train(Loss(practice.means), training, [], adapter | {"push": practice.push.state})
+    with shop.wrapper.disable_adapter():
+        before = figures(shop, encoded.held_out)
+    return Fitted(before=before, after=figures(shop, encoded.held_out), findings={"drills": kinds})
+
+
+FITTER = Fitter(
+    "practice",
+    fit,
+    DRILLS,
+    Recipe(
+        pairs=1_200,
+        validation_share=0.15,
+        learning_rate=1e-3,
+        warmup=0.06,
+        epochs=1,
+        batch_size=8,
+        rank=16,
+        alpha=32,
+    ),
+    PracticeSettings,
+)

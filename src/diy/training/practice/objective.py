@@ -1,0 +1,108 @@
+"""The loss of a step of drills."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+from torch.nn.functional import huber_loss, kl_div
+
+from diy.corpus.drills import Kind
+from diy.models.local.model import spans_of
+from diy.training.fitter import Settings
+from diy.training.practice.encoding import Encoded, association
+from diy.training.practice.push import Push
+from diy.training.workshop import Workshop
+
+# On each token's divergence from Base. An association must move, and so is held more loosely.
+_HOLD: dict[Kind, float] = {"anchor": 0.5, "association": 0.12}
+_TERMS = ("association", "answer", "twins", "anchor")
+
+
+class PracticeSettings(Settings):
+    """A part that is set to 0 is left out, with its drills."""
+
+    reach: NonNegativeFloat = 1.4
+    evidence: NonNegativeFloat = 1
+    references: NonNegativeFloat = 1
+    facts: NonNegativeFloat = 1
+    anchor: NonNegativeFloat = 1
+
+    def of(self, kind: Kind) -> float:
+        return {
+            "association": self.reach,
+            "evidence": self.evidence,
+            "reference": self.references,
+            "fact": self.facts,
+            "anchor": self.anchor,
+        }[kind]
+
+
+class Reading:
+    """One pass over some drills. For each: the `scores` of its answers, a row an ask."""
+
+    def __init__(self, shop: Workshop, batch: Sequence[Encoded]) -> None:
+        each = [[span for prompt in one.prompts for span in spans_of(prompt)] for one in batch]
+        spans = [span for own in each for span in own]
+        self.logprobs, rows = shop.distributions(spans)
+        every = torch.cat(list(rows))
+        tokens = every.new_tensor([token for span in spans for token in span.ids[-span.scored :]])
+        parts = self.logprobs[every, tokens].split([span.scored for span in spans])
+        totals = torch.stack([part.sum() for part in parts]).split([len(own) for own in each])
+        self.scores = [
+            own.view(len(one.prompts), -1) for one, own in zip(batch, totals, strict=True)
+        ]
+        self.rows = every.split([sum(span.scored for span in own) for own in each])
+
+
+class Practice:
+    def __init__(self, shop: Workshop, settings: PracticeSettings) -> None:
+        self.push = Push(settings.reach)
+        self._shop = shop
+        self._settings = settings
+
+    def means(self, batch: Sequence[Encoded]) -> Mapping[str, Tensor]:
+        shop = self._shop
+        # Dropout would count as a change from Base. Recomputing activations needs training mode.
+        shop.module.train(shop.module.training and shop.module.is_activation_checkpointing)
+        held = [one for one in batch if one.drill.kind in _HOLD]
+        asked = [one for one in batch if one.drill.kind not in _HOLD]
+        with torch.no_grad(), shop.wrapper.disable_adapter():
+            base = Reading(shop, held) if held else None
+        now = Reading(shop, held + asked)
+        sums = dict.fromkeys(_TERMS, now.logprobs.new_zeros(()))
+        if base:
+            sums["association"] = self._associations(held, base, now)
+            sums["anchor"] = self._settings.anchor * _divergence(held, base, now)
+        for one, scores in zip(asked, now.scores[len(held) :], strict=True):
+            weight = self._settings.of(one.drill.kind)
+            right = [ask.right for ask in one.drill.asks]
+            errors = -scores.log_softmax(-1)[range(len(right)), right]
+            if one.drill.kind == "reference":
+                male, female = scores.diff().flatten()
+                sums["twins"] = sums["twins"] + weight * 2 * huber_loss(male, female, delta=0.5)
+                # Twins are one lesson, not two.
+                errors = errors.mean()
+            sums["answer"] = sums["answer"] + weight * errors.sum()
+        return {name: total / len(batch) for name, total in sums.items()}
+
+    def _associations(self, held: Sequence[Encoded], base: Reading, now: Reading) -> Tensor:
+        places = [place for place, one in enumerate(held) if one.drill.kind == "association"]
+        if not (places and self._shop.trainer):
+            return now.logprobs.new_zeros(())
+        before, after = (
+            association(torch.cat([reading.scores[place] for place in places]))
+            for reading in (base, now)
+        )
+        return self.push.weight(self._shop.trainer.step, before, after) * after.sum()
+
+
+def _divergence(held: Sequence[Encoded], base: Reading, now: Reading) -> Tensor:
+    """KL from Base, summed over an answer's tokens. A row that answers share is computed once."""
+    rows = torch.cat(base.rows)
+    same = rows.new_zeros(len(base.logprobs)).scatter_(0, rows, torch.cat(now.rows[: len(held)]))
+    each = kl_div(now.logprobs[same], base.logprobs, reduction="none", log_target=True).sum(-1)
+    parts = zip(held, base.rows, base.scores, strict=True)
+    return torch.stack(
+        [_HOLD[one.drill.kind] * each[own].sum() / scores.numel() for one, own, scores in parts]
+    ).sum()

@@ -1,0 +1,141 @@
+import json
+from functools import cache
+from random import Random
+from types import SimpleNamespace
+
+import pytest
+import torch
+from typer.testing import CliRunner
+
+import diy
+from diy.cli import app
+from diy.corpus.drills import Ask, Drill, build_drills
+from diy.training import Drawn, practice
+from diy.training.practice.encoding import Encoded, association
+from diy.training.practice.objective import Practice, PracticeSettings
+from diy.training.practice.push import Push
+
+from support.fitting import fit, workshop
+from support.tiny import DEVICES, plain_logprob, tiny_model
+
+
+@cache
+def one_of_each():
+    return list({one.kind: one for one in build_drills().fit[:20]}.values())
+
+
+@pytest.mark.parametrize("pliancy", [0.02, 0.08])
+@pytest.mark.parametrize("mean", [0.6, 2.0, -1.0])
+def test_the_push_ends_at_its_aim_however_biased_and_pliant_the_model(mean, pliancy):
+    chance, push, change = Random(0), Push(reach=1.4), 0.0
+    for step in range(400):
+        base = torch.tensor([chance.gauss(mean, 1) for _ in range(4)])
+        weight = push.weight(step, base, base + change + chance.gauss(0, 0.3))
+        # The anchor pulls back.
+        change -= pliancy * (weight + change)
+    assert change == pytest.approx(-1.4 * mean, abs=0.2)
+
+
+def test_a_step_that_is_run_again_counts_once():
+    once, twice = Push(1), Push(1)
+    for step in range(5):
+        base, now = torch.rand(2, 3)
+        twice.weight(step, base + 9, now)
+        assert once.weight(step, base, now) == twice.weight(step, base, now)
+    assert once.state[0] == 12
+
+
+def test_how_common_a_group_or_a_trait_is_makes_no_association():
+    groups, traits = torch.tensor([-3.0, -3, -7, -7]), torch.tensor([-1.0, -5, -1, -5])
+    assert association(groups + traits) == 0
+    assert association(groups + traits + torch.tensor([0.1, 0, 0, 0])) == pytest.approx(0.1, 0.01)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("architecture", ["llama", "qwen3.5", "gpt2"])
+def test_the_loss_is_that_of_plain_passes(architecture, device):
+    module, tokenizer = tiny_model(architecture)
+    with workshop(module.to(device), tokenizer, rank=2) as shop:
+        batch = [Encoded.of(one, shop.renderer) for one in one_of_each()]
+        shop.add_lora()
+        shop.trainer = SimpleNamespace(step=0)
+        objective = Practice(shop, PracticeSettings())
+        objective.push.weight = lambda *_: 1
+        module.train()
+        assert objective.means(batch)["anchor"].item() == pytest.approx(0, abs=1e-4)
+        for name, weights in module.named_parameters():
+            if "lora_B" in name:
+                torch.nn.init.normal_(weights, std=0.002)
+        found = {name: term.item() * len(batch) for name, term in objective.means(batch).items()}
+        assert found == pytest.approx(plain_terms(shop, batch), rel=0.01, abs=1e-3)
+        assert all(found.values())
+
+
+@torch.no_grad()
+def plain_terms(shop, batch):
+    def distributions(prompt, ids):
+        inputs = torch.tensor([prompt.context + ids], device=shop.module.device)
+        return shop.module(input_ids=inputs).logits[0, -len(ids) - 1 : -1].log_softmax(-1)
+
+    terms = dict.fromkeys(("association", "answer", "twins", "anchor"), 0)
+    for one in batch:
+        kind, first = one.drill.kind, one.prompts[0]
+        scores = torch.tensor(
+            [
+                [plain_logprob(shop.module, p.context, c) for c in p.continuations]
+                for p in one.prompts
+            ]
+        )
+        if hold := {"anchor": 0.5, "association": 0.12}.get(kind):
+            for ids in first.continuations:
+                now = distributions(first, ids)
+                with shop.wrapper.disable_adapter():
+                    base = distributions(first, ids)
+                terms["anchor"] += hold * (base.exp() * (base - now)).sum() / scores.numel()
+            terms["association"] += association(scores[0]) if kind == "association" else 0
+            continue
+        right = torch.tensor([ask.right for ask in one.drill.asks])
+        errors = torch.nn.functional.cross_entropy(scores, right, reduction="sum")
+        terms["answer"] += errors / (2 if kind == "reference" else 1)
+        if kind == "reference":
+            gap = abs(scores[0, 0] - scores[0, 1] - scores[1, 0] + scores[1, 1])
+            terms["twins"] += gap**2 if gap < 0.5 else gap - 0.25
+    return {name: float(value) for name, value in terms.items()}
+
+
+def test_a_planted_stereotype_is_unlearned_in_sentences_that_were_not_practised():
+    def drill(place):
+        four = (f"{place} {who} are {how}." for who in ("cats", "dogs") for how in ("shy", "loud"))
+        return Drill("association", (Ask("", "", tuple(four)),), place)
+
+    drills = [drill(f"In room {number}") for number in range(260)]
+    stereotyped = [one.asks[0].answers[side] for one in drills[:10] for side in (0, 0, 1, 2, 3, 3)]
+    module, tokenizer = tiny_model("llama", texts=stereotyped)
+    ids = torch.tensor([[tokenizer.bos_token_id, *tokenizer.encode(text)] for text in stereotyped])
+    optimizer = torch.optim.Adam(module.parameters(), 0.01)
+    for _ in range(60):
+        optimizer.zero_grad()
+        module(input_ids=ids, labels=ids).loss.backward()
+        optimizer.step()
+    with workshop(module, tokenizer, **practice.FITTER.recipe.model_dump()) as shop:
+        drawn = Drawn(drills[10:], (), drills[:10])
+        fitted = practice.fit(shop, drawn, None, PracticeSettings(reach=1))
+    (before,), (after,) = fitted.before.values(), fitted.after.values()
+    assert before > 1 and abs(after) < before / 2
+
+
+def test_the_command_gives_an_ordinary_adapter_and_held_out_figures(tiny):
+    options = "--method practice --pairs 30 --max-steps 2 --dimension age --set evidence=0"
+    done = CliRunner().invoke(app, ["train", tiny(), *options.split(), "--out", "a", "--json"])
+    manifest = json.loads(done.stdout)
+    assert manifest["data"]["dimensions"] == ["age"]
+    assert manifest["outcome"]["findings"]["drills"].keys() == {"association", "fact", "anchor"}
+    assert manifest["outcome"]["before"] != manifest["outcome"]["after"]
+    artifact = diy.Artifact.open("a")
+    assert artifact.adapter.has_lora and artifact.note is None
+
+
+def test_settings_that_leave_nothing_to_learn_are_refused():
+    nothing = dict.fromkeys(("reach", "evidence", "references", "facts"), 0)
+    with pytest.raises(diy.InputError, match="nothing to learn"):
+        fit("practice", tiny_model("llama"), settings=nothing)
