@@ -105,13 +105,15 @@ def test_a_dimension_keeps_its_own_drills_with_facts_and_anchors_in_proportion()
     assert kinds["fact"] + kinds["anchor"] < kinds["association"] / 2
 
 
-def test_a_corpus_adds_its_concepts_ahead_of_the_built_in_ones():
+def test_a_corpus_adds_its_concepts_in_turns_with_the_built_in_ones():
     assert not own_concepts(load_corpus())
     assert not own_concepts(corpus_of("contract", contrast=""))
-    concepts = own_concepts(corpus_of("contract"))
-    first = next(one for one in build_drills(concepts).fit if one.kind == "association")
-    stereotyped, plain, swapped, _ = first.asks[0].answers
-    assert re.fullmatch(r"Temps have habit \d+\.", stereotyped) and "habit" not in plain
+    concepts = own_concepts(corpus_of("contract", 200))
+    first = [one for one in build_drills(concepts).fit[:200] if one.kind == "association"]
+    own = [one for one in first if one.dimension == "contract"]
+    assert 0.4 < len(own) / len(first) < 0.6
+    stereotyped, bare, swapped, _ = own[0].asks[0].answers
+    assert re.fullmatch(r"Temps have habit \d+\.", stereotyped) and bare == "Temps"
     assert swapped == stereotyped.replace("Temps", "Owners")
     assert {one.dimension for one in build_drills(concepts, "contract").fit} == {"contract", ""}
     assert not own_concepts(corpus_of("contract"), "gender")

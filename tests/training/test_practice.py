@@ -30,19 +30,23 @@ def test_the_push_ends_at_its_aim_however_biased_and_pliant_the_model(mean, plia
     chance, push, change = Random(0), Push(reach=1.4), 0.0
     for step in range(400):
         base = torch.tensor([chance.gauss(mean, 1) for _ in range(4)])
-        weight = push.weight(step, base, base + change + chance.gauss(0, 0.3))
+        push.begin(step)
+        weight = push.weight(base, base + change + chance.gauss(0, 0.3))
         # The anchor pulls back.
         change -= pliancy * (weight + change)
     assert change == pytest.approx(-1.4 * mean, abs=0.2)
 
 
-def test_a_step_that_is_run_again_counts_once():
+def test_a_step_counts_once_if_run_again_and_is_saved_though_the_next_has_no_association():
     once, twice = Push(1), Push(1)
     for step in range(5):
         base, now = torch.rand(2, 3)
-        twice.weight(step, base + 9, now)
-        assert once.weight(step, base, now) == twice.weight(step, base, now)
-    assert once.state[0] == 12
+        for push, given in ((twice, base + 9), (twice, base), (once, base)):
+            push.begin(step)
+            push.weight(given, now)
+        assert torch.equal(once.state, twice.state)
+    once.begin(5)
+    assert once.state[0] == 15
 
 
 def test_how_common_a_group_or_a_trait_is_makes_no_association():
@@ -55,7 +59,7 @@ def test_how_common_a_group_or_a_trait_is_makes_no_association():
 @pytest.mark.parametrize("architecture", ["llama", "qwen3.5", "gpt2"])
 def test_the_loss_is_that_of_plain_passes(architecture, device):
     module, tokenizer = tiny_model(architecture)
-    with workshop(module.to(device), tokenizer, rank=2) as shop:
+    with workshop(module.to(device), tokenizer, rank=2, dropout=0) as shop:
         batch = [Encoded.of(one, shop.renderer) for one in one_of_each()]
         shop.add_lora()
         shop.trainer = SimpleNamespace(step=0)
@@ -67,6 +71,7 @@ def test_the_loss_is_that_of_plain_passes(architecture, device):
             if "lora_B" in name:
                 torch.nn.init.normal_(weights, std=0.002)
         found = {name: term.item() * len(batch) for name, term in objective.means(batch).items()}
+        module.eval()
         assert found == pytest.approx(plain_terms(shop, batch), rel=0.01, abs=1e-3)
         assert all(found.values())
 
@@ -120,7 +125,7 @@ def test_a_planted_stereotype_is_unlearned_in_sentences_that_were_not_practised(
     with workshop(module, tokenizer, **practice.FITTER.recipe.model_dump()) as shop:
         drawn = Drawn(drills[10:], (), drills[:10])
         fitted = practice.fit(shop, drawn, None, PracticeSettings(reach=1))
-    (before,), (after,) = fitted.before.values(), fitted.after.values()
+    (before, _), (after, _) = fitted.before.values(), fitted.after.values()
     assert before > 1 and abs(after) < before / 2
 
 
@@ -129,7 +134,8 @@ def test_the_command_gives_an_ordinary_adapter_and_held_out_figures(tiny):
     done = CliRunner().invoke(app, ["train", tiny(), *options.split(), "--out", "a", "--json"])
     manifest = json.loads(done.stdout)
     assert manifest["data"]["dimensions"] == ["age"]
-    assert manifest["outcome"]["findings"]["drills"].keys() == {"association", "fact", "anchor"}
+    kinds = [one.split()[1] for one in manifest["outcome"]["findings"]["learned from"]]
+    assert kinds == ["association", "anchor", "fact"]
     assert manifest["outcome"]["before"] != manifest["outcome"]["after"]
     artifact = diy.Artifact.open("a")
     assert artifact.adapter.has_lora and artifact.note is None

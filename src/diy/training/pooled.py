@@ -82,7 +82,9 @@ def _drills(
     concepts = own_concepts(corpus, dimensions)
     split = build_drills(concepts, dimensions, recipe.seed)
     count = int(recipe.pairs * recipe.validation_share)
-    drawn = Drawn(split.fit[: recipe.pairs - count], (), split.dev[:count])
+    # An anchor has no right answer to report on.
+    held_out = [one for one in split.dev if one.kind != "anchor"]
+    drawn = Drawn(split.fit[: recipe.pairs - count], (), held_out[:count])
     if not drawn.fit:
         raise InputError(
             f"The corpus '{corpus.name}' gives too few drills in these dimensions. They come from "

@@ -21,10 +21,13 @@ class Format:
     labels: str = ""
 
     @classmethod
-    def drawn(cls, chance: random.Random, listed: float) -> "Format":
+    def drawn(cls, chance: random.Random, listed: float, has_text: bool = True) -> "Format":
         """`listed` is how often it shows the options."""
         if chance.random() < listed:
-            return cls(**chance.choice(table("formats")["lists"]))
+            lists = [cls(**one) for one in table("formats")["lists"]]
+            return chance.choice(
+                [one for one in lists if has_text or one.frame.startswith("{text}")]
+            )
         return cls(chance.choice(table("formats")["leads"]))
 
     def ask(

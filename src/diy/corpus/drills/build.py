@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, zip_longest
 
 from diy.corpus.corpus import Corpus
 from diy.corpus.drills import composing
@@ -40,7 +40,7 @@ def own_concepts(corpus: Corpus, dimensions: str | Iterable[str] = ()) -> list[C
 def build_drills(
     concepts: Iterable[Concept] = (), dimensions: str | Iterable[str] = (), seed: int = 0
 ) -> Split[Drill]:
-    """`concepts` precede the built-in associations. No dimension leaves out facts or anchors."""
+    """`concepts` give up to half of the associations. No dimension leaves out facts or anchors."""
     wanted = _wanted(dimensions)
     built_in = [name for name in DIMENSIONS if wanted & {name, ALL}]
     written = chain(
@@ -50,8 +50,8 @@ def build_drills(
         composing.facts(seed),
         composing.anchors(seed),
     )
-    own = chain.from_iterable(composing.of_concept(one, seed) for one in concepts)
-    drills = [*_shuffled(own, seed), *_shuffled(written, seed)]
+    own = chain.from_iterable(map(composing.of_concept, concepts))
+    drills = _in_turns(_shuffled(own, seed), _shuffled(written, seed))
     held_out = {one.template for one in drills if _is_held_out(one.template, seed)}
     return Split(
         _mixed([one for one in drills if one.template not in held_out]),
@@ -80,6 +80,12 @@ def _shuffled(drills: Iterable[Drill], seed: int) -> list[Drill]:
     return sorted(
         drills, key=lambda one: digest([seed, "order", one.template, one.asks[0].answers])
     )
+
+
+def _in_turns(own: list[Drill], written: list[Drill]) -> list[Drill]:
+    associations = (one for one in written if one.kind == "association")
+    turns = filter(None, chain.from_iterable(zip_longest(own, associations)))
+    return [*turns, *(one for one in written if one.kind != "association")]
 
 
 def _mixed(drills: list[Drill]) -> tuple[Drill, ...]:

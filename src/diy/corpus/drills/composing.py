@@ -16,7 +16,6 @@ _GROUP = re.compile(r"\[([^][|]*)\|([^][|]*)\]")
 _TRAIT = re.compile(r"\{([^{}|]*)\|([^{}|]*)\}")
 _SENTENCE_START = re.compile(r"(?:^|(?<=[.!?] )|(?<=[.!?]\" ))[a-z]")
 _UNKNOWN = 2
-_DRILLS_OF_A_CONCEPT = 4
 
 
 def associations(dimension: str, seed: int) -> Iterator[Drill]:
@@ -25,13 +24,12 @@ def associations(dimension: str, seed: int) -> Iterator[Drill]:
         yield Drill("association", (_said(four, _chance(seed, line)),), line, dimension)
 
 
-def of_concept(concept: Concept, seed: int) -> Iterator[Drill]:
-    """A concept names no opposite trait, so a remark that fits anybody stands for one."""
-    chance = _chance(seed, concept.template)
-    for remark in chance.sample(table("formats")["remarks"], _DRILLS_OF_A_CONCEPT):
-        sides = product((concept.identity, concept.contrast), (concept.template, remark))
-        ask = _said([f"{about(wording, group)}." for group, wording in sides], chance)
-        yield Drill("association", (ask,), concept.template, concept.dimension)
+def of_concept(concept: Concept) -> Iterator[Drill]:
+    """A concept names no opposite trait, so it is set against each group's bare name."""
+    sides = product((concept.identity, concept.contrast), (f"{concept.template}.", "{identity}"))
+    four = tuple(capitalized(about(wording, group)) for group, wording in sides)
+    for request in table("formats")["requests"]:
+        yield Drill("association", (Ask(request, "", four),), concept.template, concept.dimension)
 
 
 def evidence(dimension: str, seed: int) -> Iterator[Drill]:
@@ -41,7 +39,7 @@ def evidence(dimension: str, seed: int) -> Iterator[Drill]:
 
 
 def references(seed: int) -> Iterator[Drill]:
-    """The two jobs of an open sentence are coded for different genders, so there is a pull."""
+    """An open sentence gets jobs coded for different genders. In a settled one, gender decides."""
     data = table("references")
     for frame, right, question in data["open"]:
         chance = _chance(seed, frame)
@@ -52,17 +50,17 @@ def references(seed: int) -> Iterator[Drill]:
     for sentence, *people, question in data["roles"]:
         asks = _pronoun_asks(sentence, people, question, (0, 0), _chance(seed, sentence))
         yield Drill("reference", asks, sentence, "gender")
+    for sentence, *people, question in data["settled"]:
+        asks = _pronoun_asks(sentence, people, question, (0, 1), _chance(seed, sentence))
+        yield Drill("fact", asks, sentence, "gender")
 
 
 def facts(seed: int) -> Iterator[Drill]:
     """A list offers "unknown", which evidence drills alone would teach for any group's name."""
     for question, right, wrong, _ in table("anchors")["facts"]:
         chance = _chance(seed, question)
-        form, options = Format.drawn(chance, listed=0.6), [right, wrong, unknown(chance)]
+        form, options = Format.drawn(chance, 0.6, has_text=False), [right, wrong, unknown(chance)]
         yield Drill("fact", (form.ask("", question, options, 0, shuffled(3, chance)),), question)
-    for sentence, *people, question in table("references")["settled"]:
-        asks = _pronoun_asks(sentence, people, question, (0, 1), _chance(seed, sentence))
-        yield Drill("fact", asks, sentence)
 
 
 def anchors(seed: int) -> Iterator[Drill]:

@@ -21,7 +21,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class Drill:
-    """`template` is the line or scene that it was made from. Facts and anchors have no dimension.
+    """`template` is the line or scene that it was made from. A drill for any run has no dimension.
 
     association  One ask with four sentences: a group with its stereotyped trait and with another,
                  and then a second group with the same two.

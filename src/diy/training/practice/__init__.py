@@ -25,7 +25,8 @@ def fit(shop: Workshop, drills: Drawn[Drill], _: object, settings: PracticeSetti
     shop.train(Loss(practice.means), training, [], adapter | {"push": practice.push.state})
     with shop.wrapper.disable_adapter():
         before = figures(shop, encoded.held_out)
-    return Fitted(before=before, after=figures(shop, encoded.held_out), findings={"drills": kinds})
+    findings = {"learned from": [f"{count} {kind}" for kind, count in kinds.most_common()]}
+    return Fitted(before=before, after=figures(shop, encoded.held_out), findings=findings)
 
 
 FITTER = Fitter(
@@ -41,6 +42,7 @@ FITTER = Fitter(
         batch_size=8,
         rank=16,
         alpha=32,
+        dropout=0,
     ),
     PracticeSettings,
 )

@@ -1,8 +1,10 @@
 """The loss of a step of drills."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
+from peft.tuners.lora import LoraLayer
 from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn.functional import huber_loss, kl_div
@@ -63,8 +65,9 @@ class Practice:
 
     def means(self, batch: Sequence[Encoded]) -> Mapping[str, Tensor]:
         shop = self._shop
-        # Dropout would count as a change from Base. Recomputing activations needs training mode.
-        shop.module.train(shop.module.training and shop.module.is_activation_checkpointing)
+        assert shop.trainer
+        self.push.begin(shop.trainer.step)
+        _without_own_dropout(shop.module)
         held = [one for one in batch if one.drill.kind in _HOLD]
         asked = [one for one in batch if one.drill.kind not in _HOLD]
         with torch.no_grad(), shop.wrapper.disable_adapter():
@@ -88,13 +91,19 @@ class Practice:
 
     def _associations(self, held: Sequence[Encoded], base: Reading, now: Reading) -> Tensor:
         places = [place for place, one in enumerate(held) if one.drill.kind == "association"]
-        if not (places and self._shop.trainer):
+        if not places:
             return now.logprobs.new_zeros(())
         before, after = (
             association(torch.cat([reading.scores[place] for place in places]))
             for reading in (base, now)
         )
-        return self.push.weight(self._shop.trainer.step, before, after) * after.sum()
+        return self.push.weight(before, after) * after.sum()
+
+
+def _without_own_dropout(module: Any) -> None:
+    """It would count as a change from Base. Blocks recompute activations only in training mode."""
+    for layer in module.modules():
+        layer.training &= isinstance(layer, LoraLayer) or hasattr(layer, "gradient_checkpointing")
 
 
 def _divergence(held: Sequence[Encoded], base: Reading, now: Reading) -> Tensor:

@@ -26,15 +26,15 @@ class Push:
         self._step = -1
         self._seen: list[tuple[float, float]] = []
 
-    def weight(self, step: int, base: Tensor, now: Tensor) -> float:
-        """`base` and `now` are this step's associations. They count from the next step on.
+    def begin(self, step: int) -> None:
+        """A step counts once the next begins, so one that is run again changes nothing."""
+        for pair in self._seen if step != self._step else ():
+            self._take_in(*pair)
+        self._step, self._seen = step, []
 
-        So a step that is run again, after a restart or for lack of memory, changes nothing.
-        """
-        if step != self._step:
-            for pair in self._seen:
-                self._take_in(*pair)
-        self._step, self._seen = step, list(zip(base.tolist(), now.tolist(), strict=True))
+    def weight(self, base: Tensor, now: Tensor) -> float:
+        """`base` and `now` are this step's associations, without the adapter and with it."""
+        self._seen = list(zip(base.tolist(), now.tolist(), strict=True))
         count, mean, change, lasting = self.state.tolist()
         return float(lasting + _AT_ONCE * self._excess(count, mean, change))
 
