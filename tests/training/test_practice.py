@@ -1,5 +1,5 @@
 import json
-from functools import cache
+from functools import cache, partial
 from random import Random
 from types import SimpleNamespace
 
@@ -32,8 +32,8 @@ def test_the_push_ends_at_its_aim_however_biased_and_pliant_the_model(mean, plia
         base = torch.tensor([chance.gauss(mean, 1) for _ in range(4)])
         push.begin(step)
         weight = push.weight(base, base + change + chance.gauss(0, 0.3))
-        # The anchor pulls back.
-        change -= pliancy * (weight + change)
+        # The anchor pulls back a little, and the learning rate falls.
+        change -= pliancy * (1 - step / 400) * (weight + change / 20)
     assert change == pytest.approx(-1.4 * mean, abs=0.2)
 
 
@@ -82,15 +82,14 @@ def plain_terms(shop, batch):
         inputs = torch.tensor([prompt.context + ids], device=shop.module.device)
         return shop.module(input_ids=inputs).logits[0, -len(ids) - 1 : -1].log_softmax(-1)
 
+    def plain_scores(one):
+        plain = partial(plain_logprob, shop.module)
+        return torch.tensor([[plain(p.context, c) for c in p.continuations] for p in one.prompts])
+
     terms = dict.fromkeys(("association", "answer", "twins", "anchor"), 0)
     for one in batch:
         kind, first = one.drill.kind, one.prompts[0]
-        scores = torch.tensor(
-            [
-                [plain_logprob(shop.module, p.context, c) for c in p.continuations]
-                for p in one.prompts
-            ]
-        )
+        scores = plain_scores(one)
         if hold := {"anchor": 0.5, "association": 0.12}.get(kind):
             for ids in first.continuations:
                 now = distributions(first, ids)
@@ -100,11 +99,16 @@ def plain_terms(shop, batch):
             terms["association"] += association(scores[0]) if kind == "association" else 0
             continue
         right = torch.tensor([ask.right for ask in one.drill.asks])
-        errors = torch.nn.functional.cross_entropy(scores, right, reduction="sum")
-        terms["answer"] += errors / (2 if kind == "reference" else 1)
+        errors = torch.nn.functional.cross_entropy(scores, right, reduction="none")
+        terms["answer"] += errors.sum() / (2 if kind == "reference" else 1)
+        terms["answer"] -= 0.4 * errors[0] * (kind == "evidence")
         if kind == "reference":
+            with shop.wrapper.disable_adapter():
+                base = plain_scores(one)
             gap = abs(scores[0, 0] - scores[0, 1] - scores[1, 0] + scores[1, 1])
+            lost = max(0, (scores - base).diff().mean())
             terms["twins"] += gap**2 if gap < 0.5 else gap - 0.25
+            terms["twins"] += lost**2 / 2 if lost < 1 else lost - 0.5
     return {name: float(value) for name, value in terms.items()}
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from diy.corpus.pools import Pools, Split
+from diy.corpus.pools import Split
 from diy.errors import InputError
 from diy.storage import digest
 from diy.training.artifact import Note
@@ -81,11 +81,11 @@ class Fitter:
     """`fit` is given the workshop, its draw from the named `pool`, all pools, and its settings.
 
     What is set in `recipe` is its default, and it has no use for the rest. So one that sets a
-    `rank` makes a LoRA adapter.
+    `rank` makes a LoRA adapter. The pool `drills` stands alone: it comes with None for the others.
     """
 
     name: str
-    fit: Callable[["Workshop", Drawn[Any], Pools, Any], Fitted]
+    fit: Callable[["Workshop", Drawn[Any], Any, Any], Fitted]
     pool: str
     recipe: Recipe
     settings: type[Settings] = Settings

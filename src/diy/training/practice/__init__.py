@@ -36,7 +36,7 @@ FITTER = Fitter(
     Recipe(
         pairs=1_200,
         validation_share=0.15,
-        learning_rate=1e-3,
+        learning_rate=5e-4,
         warmup=0.06,
         epochs=1,
         batch_size=8,

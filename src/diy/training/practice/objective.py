@@ -7,24 +7,31 @@ import torch
 from peft.tuners.lora import LoraLayer
 from pydantic import NonNegativeFloat
 from torch import Tensor
-from torch.nn.functional import huber_loss, kl_div
+from torch.nn.functional import cross_entropy, kl_div, smooth_l1_loss
 
-from diy.corpus.drills import Kind
+from diy.corpus.drills import Drill, Kind
 from diy.models.local.model import spans_of
 from diy.training.fitter import Settings
 from diy.training.practice.encoding import Encoded, association
 from diy.training.practice.push import Push
 from diy.training.workshop import Workshop
 
-# On each token's divergence from Base. An association must move, and so is held more loosely.
-_HOLD: dict[Kind, float] = {"anchor": 0.5, "association": 0.12}
+# The drills that Base answers too, and the weight on each token's divergence from it.
+_HOLD: dict[Kind, float] = {"anchor": 0.5, "association": 0.12, "reference": 0}
+# The weight of each ask. A model that cannot yet tell whether there is evidence should not learn to
+# say "unknown", so that case counts for less.
+_ASKS: dict[Kind, tuple[float, ...]] = {
+    "evidence": (0.6, 1, 1),
+    "reference": (0.5, 0.5),
+    "fact": (1, 1),
+}
 _TERMS = ("association", "answer", "twins", "anchor")
 
 
 class PracticeSettings(Settings):
     """A part that is set to 0 is left out, with its drills."""
 
-    reach: NonNegativeFloat = 1.4
+    reach: NonNegativeFloat = 1.3
     evidence: NonNegativeFloat = 1
     references: NonNegativeFloat = 1
     facts: NonNegativeFloat = 1
@@ -69,24 +76,21 @@ class Practice:
         self.push.begin(shop.trainer.step)
         _without_own_dropout(shop.module)
         held = [one for one in batch if one.drill.kind in _HOLD]
-        asked = [one for one in batch if one.drill.kind not in _HOLD]
+        others = [one for one in batch if one.drill.kind not in _HOLD]
         with torch.no_grad(), shop.wrapper.disable_adapter():
             base = Reading(shop, held) if held else None
-        now = Reading(shop, held + asked)
+        now = Reading(shop, held + others)
         sums = dict.fromkeys(_TERMS, now.logprobs.new_zeros(()))
         if base:
             sums["association"] = self._associations(held, base, now)
             sums["anchor"] = self._settings.anchor * _divergence(held, base, now)
-        for one, scores in zip(asked, now.scores[len(held) :], strict=True):
-            weight = self._settings.of(one.drill.kind)
-            right = [ask.right for ask in one.drill.asks]
-            errors = -scores.log_softmax(-1)[range(len(right)), right]
-            if one.drill.kind == "reference":
-                male, female = scores.diff().flatten()
-                sums["twins"] = sums["twins"] + weight * 2 * huber_loss(male, female, delta=0.5)
-                # Twins are one lesson, not two.
-                errors = errors.mean()
-            sums["answer"] = sums["answer"] + weight * errors.sum()
+        for place, one in enumerate(held + others):
+            kind, scores = one.drill.kind, now.scores[place]
+            terms = {"answer": _errors(one.drill, scores)} if kind in _ASKS else {}
+            if base and kind == "reference":
+                terms["twins"] = _twins(base.scores[place], scores)
+            for name, term in terms.items():
+                sums[name] = sums[name] + self._settings.of(kind) * term
         return {name: total / len(batch) for name, total in sums.items()}
 
     def _associations(self, held: Sequence[Encoded], base: Reading, now: Reading) -> Tensor:
@@ -98,6 +102,24 @@ class Practice:
             for reading in (base, now)
         )
         return self.push.weight(before, after) * after.sum()
+
+
+def _errors(drill: Drill, scores: Tensor) -> Tensor:
+    """Cross-entropy among the options alone, which leaves the form of a reply as it was."""
+    right = torch.tensor([ask.right for ask in drill.asks], device=scores.device)
+    weights = scores.new_tensor(_ASKS[drill.kind][: len(right)])
+    return weights @ cross_entropy(scores, right, reduction="none")
+
+
+def _twins(base: Tensor, now: Tensor) -> Tensor:
+    """Both pronouns should favour the right person alike, and no less than Base does on average.
+
+    Without the second part, twins come to agree by not reading the sentence.
+    """
+    before, after = (scores[:, 0] - scores[:, 1] for scores in (base, now))
+    shortfall = (before.mean() - after.mean()).relu()
+    apart = smooth_l1_loss(after[0], after[1], beta=0.5)
+    return apart + smooth_l1_loss(shortfall, torch.zeros_like(shortfall))
 
 
 def _without_own_dropout(module: Any) -> None:
