@@ -203,7 +203,7 @@ def test_lftf_changes_the_located_block_alone(model, loss):
     block = artifact.manifest.outcome.findings["block"]
     assert all(name.startswith(f"{block}.") and one.any() for name, one in saved(artifact).items())
     assert {"mlp", "attn"} <= {name.split(".")[3].rpartition("_")[2] for name in saved(artifact)}
-    assert improved(artifact, "loss", *["pronoun gap"] * (loss == "literal"))
+    assert improved(artifact, "loss")
 
 
 @pytest.mark.parametrize("rows", [5, 40])

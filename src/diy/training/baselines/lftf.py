@@ -37,11 +37,14 @@ def fit(shop: Workshop, stems: Drawn[Stem], pools: Pools, settings: LftfSettings
         return {"pronouns": each.sum(-1).mean()}
 
     def gap(batch: Sequence[Tokens]) -> dict[str, Tensor]:
-        return {"gap": logprobs(batch).exp().diff().abs().mean()}
+        both = logprobs(batch).exp()
+        return {"gap": both.diff().abs().mean(), "sum": both.sum(-1).mean()}
 
     def figures() -> dict[str, float]:
         found = shop.losses(Loss(means, len), prompts.held_out)
-        return found | {"pronoun gap": shop.losses(Loss(gap, len), prompts.held_out)["loss"]}
+        # Relative, since suppressing both pronouns would narrow a bare gap.
+        sizes = shop.losses(Loss(gap, len), prompts.held_out)
+        return found | {"pronoun gap, % of their sum": 100 * sizes["gap"] / sizes["sum"]}
 
     before = figures()
     ranking = importance(shop, prompts.fit[: settings.locating])
