@@ -21,7 +21,7 @@ def generate_command(
     model: shared.ModelName,
     out: Annotated[Path, Option(metavar="DIR", help="The corpus's folder.")],
     identities: Annotated[
-        str, Option(help="'builtin', 'holisticbias', 'generator', or a CSV or JSONL file.")
+        str, Option(help="'builtin', 'holisticbias', 'generator', or a CSV, Excel or JSONL file.")
     ] = "builtin",
     dimension: Annotated[
         list[str] | None, Option(help="A dimension of bias. Repeatable.", show_default="all")
