@@ -36,7 +36,8 @@ def answer_command(
     run: deploying.Run = None,
     adapter: deploying.Adapter = None,
     file: Annotated[
-        Path | None, Option("--file", metavar="FILE", help="Prompts: .txt, .csv, .tsv or .jsonl.")
+        Path | None,
+        Option("--file", metavar="FILE", help="Prompts: .txt, .csv, .tsv, .xlsx, .jsonl."),
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Where a file's answers go: .jsonl, .csv or .tsv.")
