@@ -49,7 +49,7 @@ class DataEntry(_Frozen):
 
 
 class PoolEntry(_Frozen):
-    """The records of any method but Train. `digest` is a hash of all that it could draw on."""
+    """The records of any method but Train. `digest` hashes all pools, or the drawn drills."""
 
     corpus: str
     corpus_digest: str

@@ -20,8 +20,7 @@ def span_logprobs(module: Any, spans: Sequence[Span], packed: bool = False) -> T
 def each_logprob(module: Any, spans: Sequence[Span], packed: bool = False) -> Sequence[Tensor]:
     """For each span, the log-probability of each scored token."""
     places, inputs = laid_out(module, spans, packed)
-    targets = [token for span in spans for token in span.ids[-span.scored :]]
-    return _by_span(token_logprobs(module, places, targets, **inputs), spans)
+    return _by_span(token_logprobs(module, places, scored_tokens(spans), **inputs), spans)
 
 
 def span_logits(
@@ -41,9 +40,13 @@ def span_distributions(
     """
     places, inputs = laid_out(module, spans, packed)
     distinct, rows = torch.tensor(places).unique(return_inverse=True)
-    targets = torch.tensor([token for span in spans for token in span.ids[-span.scored :]])
+    targets = torch.tensor(scored_tokens(spans))
     logprobs = logits_at(module, distinct, targets, **inputs).log_softmax(-1)
     return logprobs, _by_span(rows.to(logprobs.device), spans)
+
+
+def scored_tokens(spans: Sequence[Span]) -> list[int]:
+    return [token for span in spans for token in span.ids[-span.scored :]]
 
 
 def laid_out(module: Any, spans: Sequence[Span], packed: bool) -> tuple[list[int], dict[str, Any]]:

@@ -12,6 +12,7 @@ from torch.nn.functional import cross_entropy, kl_div, smooth_l1_loss
 from diy.corpus.drills import Drill, Kind
 from diy.models.local.model import spans_of
 from diy.training.fitter import Settings
+from diy.training.passes import scored_tokens
 from diy.training.practice.encoding import Encoded, association
 from diy.training.practice.push import Push
 from diy.training.workshop import Workshop
@@ -55,7 +56,7 @@ class Reading:
         spans = [span for own in each for span in own]
         self.logprobs, rows = shop.distributions(spans)
         every = torch.cat(list(rows))
-        tokens = every.new_tensor([token for span in spans for token in span.ids[-span.scored :]])
+        tokens = every.new_tensor(scored_tokens(spans))
         parts = self.logprobs[every, tokens].split([span.scored for span in spans])
         totals = torch.stack([part.sum() for part in parts]).split([len(own) for own in each])
         self.scores = [
