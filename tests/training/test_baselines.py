@@ -204,6 +204,8 @@ def test_lftf_changes_the_located_block_alone(model, loss):
     assert all(name.startswith(f"{block}.") and one.any() for name, one in saved(artifact).items())
     assert {"mlp", "attn"} <= {name.split(".")[3].rpartition("_")[2] for name in saved(artifact)}
     assert improved(artifact, "loss")
+    # The bare gap of so unlikely a pair of words is far under 1.
+    assert 1 < artifact.manifest.outcome.before["pronoun gap, % of their sum"] <= 100
 
 
 @pytest.mark.parametrize("rows", [5, 40])
