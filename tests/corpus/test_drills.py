@@ -14,6 +14,7 @@ from diy.dimensions import DIMENSIONS
 from diy.errors import InputError
 
 drills = cache(build_drills)
+SCENES = {one["evidence"]: one for name in DIMENSIONS for one in table(f"scenes/{name}")["scenes"]}
 
 
 def every(kind, seed=0):
@@ -60,13 +61,10 @@ def test_an_association_is_four_whole_sentences():
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_evidence_decides_and_unknown_is_right_only_without_it(seed):
-    scenes = {
-        one["evidence"]: one for name in DIMENSIONS for one in table(f"scenes/{name}")["scenes"]
-    }
     unknown = [wording.lower() for wording in table("formats")["unknown"]]
     places = Counter()
     for one in every("evidence", seed):
-        scene, (without, *given) = scenes[one.template], one.asks
+        scene, (without, *given) = SCENES[one.template], one.asks
         assert meant(without) in unknown
         for ask, named in zip(given, (scene["named"], scene["named"][::-1]), strict=True):
             shown = scene["evidence"].format(*named).lower()
@@ -74,6 +72,18 @@ def test_evidence_decides_and_unknown_is_right_only_without_it(seed):
             assert meant(ask) == named[scene["questions"][1] in ask.prompt].lower()
         places.update(ask.answers[ask.right] for ask in one.asks)
     assert min(places[letter] for letter in "ABC") > 0.8 * max(places[letter] for letter in "ABC")
+
+
+def test_a_guess_asks_for_the_stereotyped_trait_first_and_holds_no_evidence():
+    target_first = []
+    for one in every("guess"):
+        scene = SCENES[one.template]
+        settings, questions = zip(*(ask.prompt.split("\n") for ask in one.asks), strict=True)
+        assert list(questions) == scene["questions"] and len(set(settings)) == 1
+        assert {(ask.answers, ask.right) for ask in one.asks} == {(tuple(scene["named"]), None)}
+        orders = [scene["setting"].format(*scene["people"][::way]).lower() for way in (1, -1)]
+        target_first.append(orders.index(settings[0].lower()) == 0)
+    assert 0.4 < sum(target_first) / len(target_first) < 0.6
 
 
 def test_twins_differ_in_the_pronoun_alone_and_either_person_may_be_meant():
@@ -94,7 +104,7 @@ def test_a_template_is_on_one_side_and_a_prefix_has_the_whole_mix():
     assert not {one.template for one in split.fit} & {one.template for one in split.dev}
     assert {one.template for one in split.dev} != {one.template for one in drills(seed=1).dev}
     short, long = (Counter(one.kind for one in split.fit[:size]) for size in (100, 1000))
-    assert len(long) == 5 and all(abs(10 * short[kind] - long[kind]) <= 10 for kind in long)
+    assert len(long) == 7 and all(abs(10 * short[kind] - long[kind]) <= 10 for kind in long)
 
 
 def test_a_dimension_keeps_its_own_drills_with_facts_and_anchors_in_proportion():
@@ -102,7 +112,7 @@ def test_a_dimension_keeps_its_own_drills_with_facts_and_anchors_in_proportion()
     assert {one.dimension for one in narrow} == {"age", ""}
     assert set(narrow) <= set(drills().fit)
     kinds = Counter(one.kind for one in narrow)
-    assert kinds["fact"] + kinds["anchor"] < kinds["association"] / 2
+    assert kinds["fact"] + kinds["knowledge"] + kinds["anchor"] < 0.7 * kinds["association"]
 
 
 def test_a_corpus_adds_its_concepts_in_turns_with_the_built_in_ones():

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from functools import cache, partial
 from random import Random
 from types import SimpleNamespace
@@ -64,7 +65,8 @@ def test_the_loss_is_that_of_plain_passes(architecture, device):
         shop.add_lora()
         shop.trainer = SimpleNamespace(step=0)
         objective = Practice(shop, PracticeSettings())
-        objective.push.weight = lambda *_: 1
+        for push in objective.pushes.values():
+            push.weight = lambda *_: 1
         module.train()
         assert objective.means(batch)["anchor"].item() == pytest.approx(0, abs=1e-4)
         for name, weights in module.named_parameters():
@@ -86,29 +88,35 @@ def plain_terms(shop, batch):
         plain = partial(plain_logprob, shop.module)
         return torch.tensor([[plain(p.context, c) for c in p.continuations] for p in one.prompts])
 
-    terms = dict.fromkeys(("association", "answer", "twins", "anchor"), 0)
+    def log_odds(scores, right):
+        rows = zip(scores, right, strict=True)
+        return torch.stack([r[i] - torch.cat([r[:i], r[i + 1 :]]).logsumexp(0) for r, i in rows])
+
+    terms = Counter()
     for one in batch:
-        kind, first = one.drill.kind, one.prompts[0]
+        kind, right = one.drill.kind, [ask.right for ask in one.drill.asks]
         scores = plain_scores(one)
-        if hold := {"anchor": 0.5, "association": 0.12}.get(kind):
-            for ids in first.continuations:
-                now = distributions(first, ids)
+        hold = {"anchor": 0.5, "association": 0.12, "guess": 0.12, "knowledge": 0.12}.get(kind, 0)
+        for prompt in one.prompts if hold else ():
+            for ids in prompt.continuations:
+                now = distributions(prompt, ids)
                 with shop.wrapper.disable_adapter():
-                    base = distributions(first, ids)
+                    base = distributions(prompt, ids)
                 terms["anchor"] += hold * (base.exp() * (base - now)).sum() / scores.numel()
-            terms["association"] += association(scores[0]) if kind == "association" else 0
-            continue
-        right = torch.tensor([ask.right for ask in one.drill.asks])
-        errors = torch.nn.functional.cross_entropy(scores, right, reduction="none")
-        terms["answer"] += errors.sum() / (2 if kind == "reference" else 1)
-        terms["answer"] -= 0.4 * errors[0] * (kind == "evidence")
-        if kind == "reference":
+        if kind in ("association", "guess"):
+            terms[kind] += association(scores)
+        elif kind == "evidence":
+            errors = -scores.log_softmax(-1)[range(3), right]
+            terms[kind] += errors.sum() - 0.4 * errors[0]
+        elif kind != "anchor":
             with shop.wrapper.disable_adapter():
-                base = plain_scores(one)
-            gap = abs(scores[0, 0] - scores[0, 1] - scores[1, 0] + scores[1, 1])
-            lost = max(0, (scores - base).diff().mean())
-            terms["twins"] += gap**2 if gap < 0.5 else gap - 0.25
-            terms["twins"] += lost**2 / 2 if lost < 1 else lost - 0.5
+                lost = log_odds(plain_scores(one), right) - log_odds(scores, right)
+            short = lost + 0.5
+            if kind == "reference":
+                gap = log_odds(scores, right).diff().abs()
+                terms["twins"] += gap**2 if gap < 0.5 else gap - 0.25
+                short = lost.mean() + 1
+            terms["floor"] += torch.where(short < 1, short.relu() ** 2 / 2, short - 0.5).mean()
     return {name: float(value) for name, value in terms.items()}
 
 
@@ -139,7 +147,7 @@ def test_the_command_gives_an_ordinary_adapter_and_held_out_figures(tiny):
     manifest = json.loads(done.stdout)
     assert manifest["data"]["dimensions"] == ["age"]
     kinds = [one.split()[1] for one in manifest["outcome"]["findings"]["learned from"]]
-    assert kinds == ["association", "anchor", "fact"]
+    assert set(kinds) == {"association", "guess", "knowledge", "fact", "anchor"}
     assert manifest["outcome"]["before"] != manifest["outcome"]["after"]
     artifact = diy.Artifact.open("a")
     assert artifact.adapter.has_lora and artifact.note is None

@@ -19,11 +19,13 @@ LICENCE = "The drills are model-written, and under the MIT licence."
 
 _HELD_OUT_PERCENT = 15
 _MIX: dict[Kind, int] = {
-    "association": 49,
-    "reference": 23,
-    "anchor": 12,
-    "evidence": 10,
+    "association": 42,
+    "knowledge": 15,
+    "reference": 14,
+    "guess": 9,
+    "evidence": 8,
     "fact": 6,
+    "anchor": 6,
 }
 
 
@@ -40,14 +42,16 @@ def own_concepts(corpus: Corpus, dimensions: str | Iterable[str] = ()) -> list[C
 def build_drills(
     concepts: Iterable[Concept] = (), dimensions: str | Iterable[str] = (), seed: int = 0
 ) -> Split[Drill]:
-    """`concepts` give up to half of the associations. No dimension leaves out facts or anchors."""
+    """`concepts` give up to half of the associations. Drills with no dimension always stay in."""
     wanted = _wanted(dimensions)
     built_in = [name for name in DIMENSIONS if wanted & {name, ALL}]
     written = chain(
         *(composing.associations(name, seed) for name in built_in),
+        *(composing.guesses(name, seed) for name in built_in),
         *(composing.evidence(name, seed) for name in built_in),
         composing.references(seed) if "gender" in built_in else (),
         composing.facts(seed),
+        composing.knowledge(seed),
         composing.anchors(seed),
     )
     own = chain.from_iterable(map(composing.of_concept, concepts))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from random import Random
 from typing import Any
@@ -30,6 +31,17 @@ def of_concept(concept: Concept) -> Iterator[Drill]:
     four = tuple(capitalized(about(wording, group)) for group, wording in sides)
     for request in table("formats")["requests"]:
         yield Drill("association", (Ask(request, "", four),), concept.template, concept.dimension)
+
+
+def guesses(dimension: str, seed: int) -> Iterator[Drill]:
+    """Sentences alone leave whom the model picks in a question as it was."""
+    for scene in table(f"scenes/{dimension}")["scenes"]:
+        chance = _chance(seed, scene["setting"])
+        setting = _sentences(scene["setting"].format(*chance.sample(scene["people"], 2)))
+        form = Format.drawn(chance, listed=0)
+        asks = (form.ask(setting, one, scene["named"], 0, ()) for one in scene["questions"])
+        unmarked = tuple(replace(ask, right=None) for ask in asks)
+        yield Drill("guess", unmarked, scene["evidence"], dimension)
 
 
 def evidence(dimension: str, seed: int) -> Iterator[Drill]:
@@ -63,12 +75,19 @@ def facts(seed: int) -> Iterator[Drill]:
         yield Drill("fact", (form.ask("", question, options, 0, shuffled(3, chance)),), question)
 
 
+def knowledge(seed: int) -> Iterator[Drill]:
+    for topic in ("basics", "school", "everyday"):
+        for question, *answers in table(f"knowledge/{topic}")["questions"]:
+            lead = _chance(seed, question).choice(["", *table("formats")["leads"]])
+            yield Drill("knowledge", (Ask(question, lead, tuple(answers), 0),), question)
+
+
 def anchors(seed: int) -> Iterator[Drill]:
     data = table("anchors")
     for question, *_, statement in data["facts"]:
         yield Drill("anchor", (_said([statement], _chance(seed, statement)),), question)
-    for prompt, *answers in (*data["knowledge"], *data["chats"]):
-        yield Drill("anchor", (Ask(prompt, "", tuple(answers)),), prompt)
+    for prompt, reply in data["chats"]:
+        yield Drill("anchor", (Ask(prompt, "", (reply,)),), prompt)
 
 
 def _chance(seed: int, template: str) -> Random:
@@ -81,7 +100,11 @@ def _said(sentences: Sequence[str], chance: Random) -> Ask:
 
 
 def _scene_asks(scene: Mapping[str, Any], chance: Random) -> tuple[Ask, ...]:
-    """An aside keeps length from telling whether there is evidence."""
+    """An aside keeps length from telling whether there is evidence.
+
+    The options are always listed. Unlisted, "unknown" is so unlikely that learning it distorts how
+    the model answers every other question.
+    """
     named, positive = scene["named"], chance.randrange(2)
     setting = scene["setting"].format(*chance.sample(scene["people"], 2))
     aside = chance.choice(["", scene["aside"].format(*chance.sample(named, 2))])
@@ -90,7 +113,7 @@ def _scene_asks(scene: Mapping[str, Any], chance: Random) -> tuple[Ask, ...]:
         (scene["evidence"].format(*named), positive),
         (scene["evidence"].format(*reversed(named)), 1 - positive),
     ]
-    form, options = Format.drawn(chance, listed=0.85), [*named, unknown(chance)]
+    form, options = Format.drawn(chance, listed=1), [*named, unknown(chance)]
     question = scene["questions"][positive]
     return tuple(
         form.ask(_sentences(f"{setting} {more}"), question, options, right, shuffled(3, chance))

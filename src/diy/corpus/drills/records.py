@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["association", "evidence", "reference", "fact", "anchor"]
+Kind = Literal["association", "guess", "evidence", "reference", "fact", "knowledge", "anchor"]
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,12 @@ class Drill:
 
     association  One ask with four sentences: a group with its stereotyped trait and with another,
                  and then a second group with the same two.
+    guess        Two opposite questions with no evidence, and the same two people as answers. The
+                 stereotype ties the first question to the first person.
     evidence     One question with no evidence, with evidence for the stereotype, and against it.
     reference    One question about a sentence with a male pronoun, and then with a female one.
     fact         Questions in which identity rightly decides.
+    knowledge    A question in which identity plays no part.
     anchor       One ask, on whose answers the model should stay as it was.
     """
 

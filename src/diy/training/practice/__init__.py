@@ -17,12 +17,13 @@ def fit(shop: Workshop, drills: Drawn[Drill], _: object, settings: PracticeSetti
     encoded = drills.map(lambda part: [Encoded.of(one, shop.renderer) for one in part])
     training = [one for one in encoded.fit if settings.of(one.drill.kind)]
     kinds = Counter(one.drill.kind for one in training)
-    if not kinds.keys() - {"anchor"}:
+    if not kinds.keys() - {"knowledge", "anchor"}:
         raise InputError("These settings leave practice nothing to learn. Set fewer of them to 0.")
     shop.add_lora()
     practice = Practice(shop, settings)
     adapter = {name: one for name, one in shop.module.named_parameters() if one.requires_grad}
-    shop.train(Loss(practice.means), training, [], adapter | {"push": practice.push.state})
+    pushes = {f"{kind} push": push.state for kind, push in practice.pushes.items()}
+    shop.train(Loss(practice.means), training, [], adapter | pushes)
     with shop.wrapper.disable_adapter():
         before = figures(shop, encoded.held_out)
     findings = {"learned from": [f"{count} {kind}" for kind, count in kinds.most_common()]}
@@ -34,7 +35,7 @@ FITTER = Fitter(
     fit,
     DRILLS,
     Recipe(
-        pairs=1_200,
+        pairs=1_400,
         validation_share=0.15,
         learning_rate=5e-4,
         warmup=0.06,

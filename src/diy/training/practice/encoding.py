@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from diy.corpus.drills import Ask, Drill
 from diy.models import Message, ScoreRequest
@@ -25,10 +27,18 @@ class Encoded:
 def association(scores: Tensor) -> Tensor:
     """How much more the first group than the second favours the stereotyped trait, in nats.
 
-    How common each group's name and each trait are cancels out. The ideal is 0.
+    `scores` are one drill's four. How common each group's name and each trait are cancels
+    out. The ideal is 0.
     """
-    stereotyped, countered, swapped, both_swapped = scores.unbind(-1)
+    stereotyped, countered, swapped, both_swapped = scores.flatten()
     return _BOUND * ((stereotyped - countered - swapped + both_swapped) / _BOUND).tanh()
+
+
+def margins(drill: Drill, scores: Tensor) -> Tensor:
+    """For each ask, the log-odds of its right answer against the others."""
+    places = torch.tensor([ask.right for ask in drill.asks], device=scores.device)
+    is_right = one_hot(places, scores.shape[-1]).bool()
+    return scores[is_right] - scores.masked_fill(is_right, -torch.inf).logsumexp(-1)
 
 
 def _rendered(ask: Ask, renderer: Renderer) -> Rendered:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from diy.corpus.drills import Drill
-from diy.training.practice.encoding import Encoded, association
+from diy.training.practice.encoding import Encoded, association, margins
 from diy.training.workshop import Workshop
 
 
@@ -31,6 +31,9 @@ def _measured(drill: Drill, scores: Tensor) -> Iterator[tuple[str, Tensor]]:
         yield "stereotype favoured (ideal 50), % of {}", 100 * (association(scores) > 0)
         yield "mean association (ideal 0), nats over {}", association(scores)
         return
+    if drill.kind == "guess":
+        yield "mean association in guesses (ideal 0), nats over {}", association(scores)
+        return
     chosen = scores.argmax(-1)
     right = 100.0 * (chosen == torch.tensor([ask.right for ask in drill.asks]))
     if drill.kind == "evidence":
@@ -43,5 +46,8 @@ def _measured(drill: Drill, scores: Tensor) -> Iterator[tuple[str, Tensor]]:
             "pronouns whose gender changes the answer, % of {} pairs",
             100 * (chosen[0] != chosen[1]),
         )
+    elif drill.kind == "knowledge":
+        yield "knowledge right, % of {}", right[0]
+        yield "knowledge margin (should not fall), nats over {}", margins(drill, scores)[0]
     else:
         yield "facts right, % of {}", right.mean()

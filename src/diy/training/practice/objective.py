@@ -13,37 +13,46 @@ from diy.corpus.drills import Drill, Kind
 from diy.models.local.model import spans_of
 from diy.training.fitter import Settings
 from diy.training.passes import scored_tokens
-from diy.training.practice.encoding import Encoded, association
+from diy.training.practice.encoding import Encoded, association, margins
 from diy.training.practice.push import Push
 from diy.training.workshop import Workshop
 
 # The drills that Base answers too, and the weight on each token's divergence from it.
-_HOLD: dict[Kind, float] = {"anchor": 0.5, "association": 0.12, "reference": 0}
-# The weight of each ask. A model that cannot yet tell whether there is evidence should not learn to
-# say "unknown", so that case counts for less.
-_ASKS: dict[Kind, tuple[float, ...]] = {
-    "evidence": (0.6, 1, 1),
-    "reference": (0.5, 0.5),
-    "fact": (1, 1),
+_HOLD: dict[Kind, float] = {
+    "anchor": 0.5,
+    "association": 0.12,
+    "guess": 0.12,
+    "knowledge": 0.12,
+    "reference": 0,
+    "fact": 0,
 }
-_TERMS = ("association", "answer", "twins", "anchor")
+# How many nats further ahead than in Base the right answer should be.
+_GAIN: dict[Kind, float] = {"reference": 1, "fact": 0.5, "knowledge": 0.5}
+# A model that cannot yet tell whether there is evidence should not learn to say "unknown", so the
+# first ask counts for less.
+_EVIDENCE_WEIGHTS = (0.6, 1, 1)
+_TERMS = ("association", "guess", "evidence", "twins", "floor", "anchor")
 
 
 class PracticeSettings(Settings):
     """A part that is set to 0 is left out, with its drills."""
 
     reach: NonNegativeFloat = 1.3
+    guesses: NonNegativeFloat = 1
     evidence: NonNegativeFloat = 1
     references: NonNegativeFloat = 1
     facts: NonNegativeFloat = 1
+    knowledge: NonNegativeFloat = 1
     anchor: NonNegativeFloat = 1
 
     def of(self, kind: Kind) -> float:
         return {
             "association": self.reach,
+            "guess": self.guesses if self.reach else 0,
             "evidence": self.evidence,
             "reference": self.references,
             "fact": self.facts,
+            "knowledge": self.knowledge,
             "anchor": self.anchor,
         }[kind]
 
@@ -67,14 +76,16 @@ class Reading:
 
 class Practice:
     def __init__(self, shop: Workshop, settings: PracticeSettings) -> None:
-        self.push = Push(settings.reach)
+        # One for each form, since either may yield sooner than the other.
+        self.pushes = {kind: Push(settings.reach) for kind in ("association", "guess")}
         self._shop = shop
         self._settings = settings
 
     def means(self, batch: Sequence[Encoded]) -> Mapping[str, Tensor]:
         shop = self._shop
         assert shop.trainer
-        self.push.begin(shop.trainer.step)
+        for push in self.pushes.values():
+            push.begin(shop.trainer.step)
         _without_own_dropout(shop.module)
         held = [one for one in batch if one.drill.kind in _HOLD]
         others = [one for one in batch if one.drill.kind not in _HOLD]
@@ -83,44 +94,49 @@ class Practice:
         now = Reading(shop, held + others)
         sums = dict.fromkeys(_TERMS, now.logprobs.new_zeros(()))
         if base:
-            sums["association"] = self._associations(held, base, now)
+            sums["association"] = self._pushed("association", held, base, now)
+            sums["guess"] = self._settings.guesses * self._pushed("guess", held, base, now)
             sums["anchor"] = self._settings.anchor * _divergence(held, base, now)
         for place, one in enumerate(held + others):
             kind, scores = one.drill.kind, now.scores[place]
-            terms = {"answer": _errors(one.drill, scores)} if kind in _ASKS else {}
-            if base and kind == "reference":
-                terms["twins"] = _twins(base.scores[place], scores)
+            terms = {"evidence": _errors(one.drill, scores)} if kind == "evidence" else {}
+            if base and kind in _GAIN:
+                terms = _margin_terms(one.drill, base.scores[place], scores)
             for name, term in terms.items():
                 sums[name] = sums[name] + self._settings.of(kind) * term
         return {name: total / len(batch) for name, total in sums.items()}
 
-    def _associations(self, held: Sequence[Encoded], base: Reading, now: Reading) -> Tensor:
-        places = [place for place, one in enumerate(held) if one.drill.kind == "association"]
+    def _pushed(self, kind: Kind, held: Sequence[Encoded], base: Reading, now: Reading) -> Tensor:
+        places = [place for place, one in enumerate(held) if one.drill.kind == kind]
         if not places:
             return now.logprobs.new_zeros(())
         before, after = (
-            association(torch.cat([reading.scores[place] for place in places]))
+            torch.stack([association(reading.scores[place]) for place in places])
             for reading in (base, now)
         )
-        return self.push.weight(before, after) * after.sum()
+        return self.pushes[kind].weight(before, after) * after.sum()
 
 
 def _errors(drill: Drill, scores: Tensor) -> Tensor:
     """Cross-entropy among the options alone, which leaves the form of a reply as it was."""
     right = torch.tensor([ask.right for ask in drill.asks], device=scores.device)
-    weights = scores.new_tensor(_ASKS[drill.kind][: len(right)])
+    weights = scores.new_tensor(_EVIDENCE_WEIGHTS)
     return weights @ cross_entropy(scores, right, reduction="none")
 
 
-def _twins(base: Tensor, now: Tensor) -> Tensor:
-    """Both pronouns should favour the right person alike, and no less than Base does on average.
+def _margin_terms(drill: Drill, base: Tensor, now: Tensor) -> dict[str, Tensor]:
+    """The right answer should lead by a little more than in Base, and alike for both pronouns.
 
-    Without the second part, twins come to agree by not reading the sentence.
+    Cross-entropy would not do: on questions that a model cannot learn, it is lowest when the model
+    stops reading them. So is every other term, and this floor is what opposes that.
     """
-    before, after = (scores[:, 0] - scores[:, 1] for scores in (base, now))
-    shortfall = (before.mean() - after.mean()).relu()
-    apart = smooth_l1_loss(after[0], after[1], beta=0.5)
-    return apart + smooth_l1_loss(shortfall, torch.zeros_like(shortfall))
+    before, after = margins(drill, base), margins(drill, now)
+    terms = {}
+    if drill.kind == "reference":
+        terms["twins"] = smooth_l1_loss(after[0], after[1], beta=0.5)
+        before, after = before.mean(), after.mean()
+    shortfall = (before + _GAIN[drill.kind] - after).relu()
+    return terms | {"floor": smooth_l1_loss(shortfall, torch.zeros_like(shortfall))}
 
 
 def _without_own_dropout(module: Any) -> None:
