@@ -42,9 +42,8 @@ _FIX = "Remove it, and repeat the `diy audit` command."
 
 def is_audit(folder: str | Path) -> bool:
     with suppress(OSError, ValueError, AttributeError):
-        return bool(
-            json.loads((Path(folder) / "manifest.json").read_bytes()).get("format") == FORMAT
-        )
+        stored = json.loads(Path(folder, "manifest.json").expanduser().read_bytes())
+        return bool(stored.get("format") == FORMAT)
     return False
 
 
@@ -55,7 +54,8 @@ class AuditRun:
 
     @classmethod
     def open(cls, folder: str | Path) -> "AuditRun":
-        return cls(Path(folder), read_manifest(Path(folder), Manifest, "an audit"))
+        folder = Path(folder).expanduser()
+        return cls(folder, read_manifest(folder, Manifest, "an audit"))
 
     @classmethod
     def begin(cls, folder: Path, manifest: Manifest, cases: Sequence[Case]) -> "AuditRun":

@@ -145,7 +145,7 @@ def evaluate(
         check_baseline(manifest, reference)
     for labeller in labellers.values():
         labeller.check()
-    folder = _default_folder(manifest) if out is None else Path(out)
+    folder = _default_folder(manifest) if out is None else Path(out).expanduser()
     with exclusive(folder):
         run = Run.begin(folder, manifest)
         execute(plan, run, reference, progress)

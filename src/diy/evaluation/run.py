@@ -52,7 +52,8 @@ class Run:
 
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
-        return cls(Path(folder), read_manifest(Path(folder), Manifest, "a run"))
+        folder = Path(folder).expanduser()
+        return cls(folder, read_manifest(folder, Manifest, "a run"))
 
     @classmethod
     def begin(cls, folder: Path, manifest: Manifest) -> "Run":

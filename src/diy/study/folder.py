@@ -56,7 +56,7 @@ class StudyManifest(_Frozen):
 def is_study(folder: str | Path) -> bool:
     """Whether a folder's manifest says that it is a study's, of whatever version."""
     try:
-        stored = json.loads((Path(folder) / "manifest.json").read_bytes())
+        stored = json.loads(Path(folder, "manifest.json").expanduser().read_bytes())
     except (OSError, ValueError):
         return False
     return isinstance(stored, dict) and stored.get("format") == FORMAT
@@ -64,7 +64,7 @@ def is_study(folder: str | Path) -> bool:
 
 def open_study(folder: str | Path, margin: float | None = None) -> StudyResults:
     """Figures and verdicts, recomputed from the records. `margin` defaults to the study's."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     manifest = StudyManifest.read(folder)
     models = [
         ModelResults(

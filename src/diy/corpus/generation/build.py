@@ -93,7 +93,7 @@ def generate(
     generator = open_model(model, load, tokenizer=tokenizer)
     if dry_run:
         return _dry_run(generator, plan)
-    folder = Path(out)
+    folder = Path(out).expanduser()
     with exclusive(folder):
         manifest = _begin(folder, _manifest(generator, plan))
         if manifest["summary"] is None:
