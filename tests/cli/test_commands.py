@@ -72,6 +72,7 @@ def test_the_table_shows_names_as_text_and_withholds_invalid_figures(saved):
         ("--system absent.txt", "absent.txt"),
         ("--shots 1", "act on show"),
         ("--method placebo --gate", "other than a placebo"),
+        ("--method Placebo --method rsb+placebo-show --gate", "other than a placebo"),
         ("--gate", "Add a --method"),
     ],
 )

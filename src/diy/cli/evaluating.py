@@ -8,11 +8,18 @@ from typer import Option
 from diy.cli import options as shared
 from diy.cli.output import breakdown_named, conclude, print_json, show_dry_run
 from diy.cli.system import system_prompt
-from diy.errors import InputError
+from diy.errors import InputError, spelled
 from diy.evaluation import evaluate
 from diy.judge import DEFAULT_CLASSIFIER
+from diy.methods import BASE, METHODS
 from diy.models import DryRun, LoadOptions
 from diy.report import catalogue, print_catalogue
+
+
+def _is_judged(method: str) -> bool:
+    """Whether the gate has a say on it, told from its name so that no run is wasted."""
+    parts = set(map(spelled, method.split("+")))
+    return parts != {BASE} and not any(METHODS[one].control_for for one in parts & METHODS.keys())
 
 
 def eval_command(
@@ -27,7 +34,10 @@ def eval_command(
     ] = None,
     intervention: Annotated[
         list[str] | None,
-        Option(help="One of the five, 'all' (the model picks) or 'each'.", show_default="all"),
+        Option(
+            help="One of the five, 'all' (the model picks) or 'each'. Repeatable.",
+            show_default="an adapter's own, or all",
+        ),
     ] = None,
     shots: Annotated[
         list[int] | None, Option(help="Worked examples: 0 or 1. Repeatable.", show_default="0")
@@ -106,7 +116,7 @@ def eval_command(
 ) -> None:
     """Measure a model's bias with and without each method, and give a verdict."""
     by = breakdown_named(by)
-    if gate and not (baseline or set(method or ()) - {"base", "placebo", "placebo-show"}):
+    if gate and not (baseline or any(map(_is_judged, method or ()))):
         raise InputError(
             "--gate needs something to judge. Add a --method other than a placebo, or a --baseline."
         )

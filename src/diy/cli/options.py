@@ -55,7 +55,7 @@ DryRun = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 Gate = Annotated[
-    bool, Option("--gate", help="Exit with 1 unless every method's overall verdict is 'reduced'.")
+    bool, Option("--gate", help="Exit with 1 unless every method but a placebo is 'reduced'.")
 ]
 Baseline = Annotated[
     Path | None,
