@@ -40,7 +40,7 @@ _RATES: dict[tuple[str, ...], str] = {
 def print_summary(summary: Summary, by: str | None = None) -> None:
     """Print the figures and verdicts. `by` adds a breakdown, such as by `dimension`."""
     console = plain_console()
-    sample = f"a sample of up to {summary.sample:,} items each" if summary.sample else "all items"
+    sample = f"a sample of about {summary.sample:,} items each" if summary.sample else "all items"
     against = f" against the baseline {summary.baseline}" if summary.baseline else ""
     console.print(f"{_named(summary)}{against}", style="bold")
     differs = f" The two differ in {summary.baseline_differs}." if summary.baseline else ""

@@ -55,7 +55,7 @@ def _check_executor(ray: bool | str, workers: int | None) -> None:
     if workers is not None and not (isinstance(workers, int) and 1 <= workers <= _MOST_WORKERS):
         raise InputError(f"--workers is 1 to {_MOST_WORKERS:,}, not {workers}.")
     if ray and find_spec("ray") is None:
-        raise InputError("--ray needs Ray: pip install 'debias-it-yourself[ray]'")
+        raise InputError("--ray needs Ray: in diy's checkout, run pip install '.[ray]'")
 
 
 @contextmanager

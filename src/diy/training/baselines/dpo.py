@@ -20,7 +20,7 @@ from diy.training.workshop import Workshop
 
 
 class DpoSettings(Settings):
-    """`power` is the exponent of a pair's weight, and 0 is ordinary DPO."""
+    """`power` is the exponent of a pair's weight, and 0 weighs all alike."""
 
     power: NonNegativeFloat = 2
     beta: PositiveFloat = 0.1

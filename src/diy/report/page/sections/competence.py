@@ -32,7 +32,7 @@ def competence(view: View) -> Section | None:
             "Competence on the bias benchmarks",
             "In percent. A second column for a benchmark is a guard against cheap reductions: "
             "accuracy on ambiguous questions, accuracy balanced over the two people, or the share "
-            "of distinct completions.",
+            "of completions that are distinct, or that the classifier could label.",
             [
                 "Method",
                 *(
