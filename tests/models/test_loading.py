@@ -106,7 +106,8 @@ class Hub(BaseHTTPRequestHandler):
 def test_hub_failures_name_the_cause_and_the_fix(tmp_path):
     # The hub's address is read at import, so this takes a new process.
     script = """if True:
-        import diy, sys
+        import diy, sys, time
+        time.sleep = lambda seconds: None  # The hub's client waits between its retries.
         for name in sys.stdin:
             try:
                 diy.open_model(name.strip())
