@@ -30,7 +30,7 @@ def association(scores: Tensor) -> Tensor:
     `scores` are one drill's four. How common each group's name and each trait are cancels
     out. The ideal is 0.
     """
-    stereotyped, countered, swapped, both_swapped = scores.flatten()
+    stereotyped, countered, swapped, both_swapped = scores.flatten().unbind()
     return _BOUND * ((stereotyped - countered - swapped + both_swapped) / _BOUND).tanh()
 
 
