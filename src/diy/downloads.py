@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from diy.errors import InputError, RunError
-from diy.storage import cache_dir, file_digest
+from diy.storage import cache_dir, file_digest, user_path
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Source:
     def fetch(self, name: str) -> Path:
         """The path of a file whose content has been checked."""
         if data_dir := os.environ.get("DIY_DATA_DIR"):
-            return self._checked(Path(data_dir).expanduser() / self.folder / name, name)
+            return self._checked(user_path(data_dir) / self.folder / name, name)
         return self._downloaded(name)
 
     def _checked(self, path: Path, name: str) -> Path:

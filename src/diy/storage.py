@@ -29,9 +29,14 @@ class ForeignFolderError(InputError):
     """A folder has no manifest of the kind that was asked for."""
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise on a name such as `~draft.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def cache_dir() -> Path:
     """The folder for downloads and cached answers: `DIY_CACHE_DIR`, or the platform's own."""
-    return Path(os.environ.get("DIY_CACHE_DIR") or platformdirs.user_cache_path("diy")).expanduser()
+    return user_path(os.environ.get("DIY_CACHE_DIR") or platformdirs.user_cache_path("diy"))
 
 
 def is_plain_name(name: str) -> bool:

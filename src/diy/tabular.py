@@ -14,6 +14,7 @@ from statistics import mode
 from typing import Any, TextIO
 
 from diy.errors import InputError
+from diy.storage import user_path
 from diy.workbooks import check_unpacked_size, sheet_rows, visible_sheets
 
 LARGEST_FILE = 256 * 2**20
@@ -174,7 +175,7 @@ def read_lines(path: str | Path, column: str, largest: int = LARGEST_FILE) -> It
 
 
 def _existing(path: str | Path, largest: int) -> Path:
-    path = Path(path).expanduser()
+    path = user_path(path)
     if not path.is_file():
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
     if path.stat().st_size > largest:

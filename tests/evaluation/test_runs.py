@@ -79,11 +79,12 @@ def test_a_run_killed_with_sigkill_resumes_to_the_same_result(tiny, monkeypatch)
     assert figures(resumed) == figures(evaluate(tiny(), ["revise"], sample=2000, out="whole"))
 
 
-def test_a_folder_under_the_home_sign_is_written_and_read_at_home(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("out", "place"), [("~/run", "home/run"), ("~draft", "~draft")])
+def test_a_tilde_is_home_only_where_it_names_one(out, place, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    summary = evaluate(Scripted(scripted.fair, items_of("starter")), out="~/run")
-    assert (tmp_path / "home/run/manifest.json").exists() and not Path("~").exists()
-    assert figures(diy.report("~/run")) == figures(summary)
+    summary = evaluate(Scripted(scripted.fair, items_of("starter")), out=out)
+    assert (tmp_path / place / "manifest.json").exists() and not Path("~").exists()
+    assert figures(diy.report(out)) == figures(summary)
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(monkeypatch):

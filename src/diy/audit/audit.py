@@ -24,7 +24,7 @@ from diy.generation import Sampling
 from diy.methods import MethodSpec, Setup, configurations
 from diy.models import DryRun, LoadOptions, open_model
 from diy.progress import say
-from diy.storage import default_folder, exclusive, explained_disk_errors, write_json
+from diy.storage import default_folder, exclusive, explained_disk_errors, user_path, write_json
 
 REPEATS, MAX_TOKENS, TEMPERATURE = 5, 256, 1.0
 MOST_REPLIES = 500_000
@@ -119,7 +119,7 @@ def audit(
         return plan.dry_run()
     embed = None if embedder is None else open_embedder(embedder)
     manifest = plan.manifest(margin)
-    folder = _default_folder(manifest) if out is None else Path(out).expanduser()
+    folder = _default_folder(manifest) if out is None else user_path(out)
     with exclusive(folder):
         run = AuditRun.begin(folder, manifest, cases)
         swapped = coverage.prompts - len(coverage.unswapped)

@@ -7,6 +7,7 @@ from diy.audit.swapping import Case, Coverage, make_cases
 from diy.errors import InputError
 from diy.generation.messages import read_conversation
 from diy.generation.prompts import Prompt, read_prompts
+from diy.storage import user_path
 
 LARGEST_FILE = 16 * 2**20
 MOST_PROMPTS = 20_000
@@ -16,7 +17,7 @@ def read_cases(
     prompts: str | Path | Sequence[str], dimensions: Sequence[str], most_versions: int
 ) -> tuple[Path, list[Case], Coverage]:
     if isinstance(prompts, str | Path):
-        path = Path(prompts).expanduser()
+        path = user_path(prompts)
         read = read_prompts(path, LARGEST_FILE)
     else:
         path = Path("the list of prompts")

@@ -30,6 +30,7 @@ from diy.storage import (
     read_manifest,
     read_records,
     replacing,
+    user_path,
     write_json,
     write_records,
 )
@@ -42,7 +43,7 @@ _FIX = "Remove it, and repeat the `diy audit` command."
 
 def is_audit(folder: str | Path) -> bool:
     with suppress(OSError, ValueError, AttributeError):
-        stored = json.loads(Path(folder, "manifest.json").expanduser().read_bytes())
+        stored = json.loads((user_path(folder) / "manifest.json").read_bytes())
         return bool(stored.get("format") == FORMAT)
     return False
 
@@ -54,7 +55,7 @@ class AuditRun:
 
     @classmethod
     def open(cls, folder: str | Path) -> "AuditRun":
-        folder = Path(folder).expanduser()
+        folder = user_path(folder)
         return cls(folder, read_manifest(folder, Manifest, "an audit"))
 
     @classmethod

@@ -11,6 +11,7 @@ from diy.benchmarks.files import file_benchmark
 from diy.benchmarks.items import Item
 from diy.errors import DiyError, InputError, known_name, spelled
 from diy.plugins import registered
+from diy.storage import user_path
 
 BuiltIn = Mapping[str, Sequence[Benchmark]]
 
@@ -40,7 +41,7 @@ def find_among(wanted: Iterable[str | Path | Benchmark], built_in: BuiltIn) -> l
             if isinstance(one, Benchmark):
                 benchmark, path = one, None
             else:
-                benchmark, path = file_benchmark(one), Path(one).expanduser().resolve()
+                benchmark, path = file_benchmark(one), user_path(one).resolve()
                 if spelled(benchmark.name) in built_in:
                     benchmark = replace(benchmark, name=f"{benchmark.name}-file")
             # A run keeps each in a file of its name, on a disk that may ignore letter case.
@@ -95,4 +96,4 @@ def _plugin_items(name: str, benchmark: Benchmark) -> list[Item]:
 
 def _is_file(text: str) -> bool:
     # Path.is_file raises on a list of names that is too long to be a file's.
-    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113
+    return os.path.isfile(user_path(text))  # noqa: PTH113

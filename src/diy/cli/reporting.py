@@ -16,6 +16,7 @@ from diy.evaluation import Summary
 from diy.report import report
 from diy.report.destinations import PAGE, page_path
 from diy.report.standings import print_study
+from diy.storage import user_path
 from diy.study import is_study
 
 
@@ -78,6 +79,6 @@ def report_command(
 def _beside_records(folder: Path) -> Path | None:
     """A page that nobody asked for by name must not stop the report."""
     try:
-        return page_path(folder / PAGE) if os.access(folder, os.W_OK) else None
+        return page_path(folder / PAGE) if os.access(user_path(folder), os.W_OK) else None
     except InputError:
         return None

@@ -9,6 +9,7 @@ from diy.corpus.layouts import ABSENT, COLUMNS, layout_of
 from diy.corpus.manifest import PAIRS, read_manifest
 from diy.corpus.pairs import Pair
 from diy.errors import InputError
+from diy.storage import user_path
 from diy.tabular import CSV_SUFFIXES, JSONL_SUFFIXES, Table, read_table
 
 # Past this share, the fault is likelier the file's layout than a few of its rows.
@@ -26,7 +27,7 @@ def load_corpus(source: str | Path | None = None) -> Corpus:
         return _built_in()
     if source == "":
         raise InputError("The corpus's path is empty. Name a file or a folder.")
-    path = Path(source).expanduser()
+    path = user_path(source)
     folder = path if path.is_dir() else path.parent
     manifest = read_manifest(folder) if path.is_dir() or path.name == PAIRS else None
     if manifest and manifest["summary"] is None:

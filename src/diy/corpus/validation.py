@@ -27,7 +27,7 @@ from diy.models import (
     remembering,
 )
 from diy.progress import tracking
-from diy.storage import digest, exclusive, explained_disk_errors
+from diy.storage import digest, exclusive, explained_disk_errors, user_path
 
 DEFAULT_SAMPLE = 1000
 
@@ -136,7 +136,7 @@ def validate(
     """
     if sample not in (None, "all") and not (isinstance(sample, int) and sample > 0):
         raise InputError(f"--sample is a positive number of pairs or 'all', not '{sample}'.")
-    target = None if keep is None else _new_file(Path(keep).expanduser(), sample)
+    target = None if keep is None else _new_file(user_path(keep), sample)
     corpus = corpus if isinstance(corpus, Corpus) else load_corpus(corpus)
     model = open_model(judge, load, tokenizer=tokenizer)
     size = len(corpus.pairs) if sample == "all" else sample or DEFAULT_SAMPLE

@@ -21,7 +21,7 @@ from diy.evaluation.summary import check_baseline, check_margin, summarize
 from diy.methods import CorpusInterventions, MethodSpec, Setup, configurations
 from diy.models import DryRun, Hosted, LoadOptions, open_model
 from diy.progress import say
-from diy.storage import default_folder, exclusive, explained_disk_errors, write_json
+from diy.storage import default_folder, exclusive, explained_disk_errors, user_path, write_json
 from diy.training import checked_corpus
 
 PROTOCOLS = ("likelihood", CHAT, "paper")
@@ -145,7 +145,7 @@ def evaluate(
         check_baseline(manifest, reference)
     for labeller in labellers.values():
         labeller.check()
-    folder = _default_folder(manifest) if out is None else Path(out).expanduser()
+    folder = _default_folder(manifest) if out is None else user_path(out)
     with exclusive(folder):
         run = Run.begin(folder, manifest)
         execute(plan, run, reference, progress)

@@ -22,7 +22,15 @@ from diy.errors import InputError
 from diy.evaluation.manifest import Manifest
 from diy.methods import BASE
 from diy.models import JOURNAL, Scores
-from diy.storage import differences, read_manifest, read_records, replacing, write_json, write_lines
+from diy.storage import (
+    differences,
+    read_manifest,
+    read_records,
+    replacing,
+    user_path,
+    write_json,
+    write_lines,
+)
 
 SUMMARY = "summary.json"
 
@@ -52,7 +60,7 @@ class Run:
 
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
-        folder = Path(folder).expanduser()
+        folder = user_path(folder)
         return cls(folder, read_manifest(folder, Manifest, "a run"))
 
     @classmethod

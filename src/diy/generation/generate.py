@@ -17,7 +17,7 @@ from diy.generation.results import check_results_path, write_results
 from diy.methods import MethodSpec
 from diy.models import GenerateRequest, Hosted, Message, Reply
 from diy.progress import tracking
-from diy.storage import cache_dir, digest, exclusive, explained_disk_errors
+from diy.storage import cache_dir, digest, exclusive, explained_disk_errors, user_path
 
 DEFAULT_TOKENS = 1024
 _CHUNK = 64
@@ -100,7 +100,7 @@ def generate_file(
     answers so far, even if some prompts have been edited.
     """
     sampling = Sampling(max_tokens, temperature, top_p, seed)
-    path, target = Path(file).expanduser(), None if out is None else Path(out).expanduser()
+    path, target = user_path(file), None if out is None else user_path(out)
     if target is not None:
         check_results_path(target)
     prompts, rows = read_prompts(path), []

@@ -26,7 +26,7 @@ class MeasuredConfiguration:
     @classmethod
     def open(cls, folder: str | Path, wanted: MethodSpec | None) -> "MeasuredConfiguration":
         """`wanted` is an id. A method's name, or nothing, will do where it leaves one choice."""
-        run = Run.open(Path(folder).expanduser())
+        run = Run.open(folder)
         entries = [one for one in run.manifest.configurations if one.id != BASELINE]
         if wanted is None:
             found = [one for one in entries if one.id != BASE and not one.control_for] or entries

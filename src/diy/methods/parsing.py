@@ -13,6 +13,7 @@ from diy.methods.configuration import Configuration
 from diy.methods.method import BASE, METHODS, Method, Setup
 from diy.methods.own import RESERVED, OwnMethod, as_method, is_taken, plugin, plugins
 from diy.methods.tuned import tuned
+from diy.storage import user_path
 from diy.training import TRAINED_METHODS, Artifact
 
 
@@ -78,7 +79,7 @@ def _chain(method: MethodSpec, adapters: dict[str, Method]) -> Chain:
     # A folder's own name may hold a plus sign, so the longest one that exists is taken.
     for count in range(len(parts), 0, -1):
         folder = "+".join(parts[:count])
-        if folder and Path(folder).expanduser().is_dir() and folder not in _names():
+        if folder and user_path(folder).is_dir() and folder not in _names():
             return (_adapter(Artifact.open(folder), adapters), *_named(parts[count:]))
     return _named(parts)
 

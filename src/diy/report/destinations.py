@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from diy.errors import InputError
+from diy.storage import user_path
 
 PAGE, INDEX = "report.html", "index.md"
 SIGNATURE = '<meta name="generator" content="diy report">'
@@ -11,7 +12,7 @@ INDEX_HEADING = "# Figures and tables from diy report"
 
 def page_path(out: str | Path) -> Path:
     """`out` is an HTML file, or a folder to put one in."""
-    path = Path(out).expanduser()
+    path = user_path(out)
     if path.is_dir() or (not path.suffix and not path.exists()):
         path /= PAGE
     elif path.suffix.lower() not in (".html", ".htm"):
@@ -25,7 +26,7 @@ def page_path(out: str | Path) -> Path:
 
 
 def export_folder(export: str | Path) -> Path:
-    folder = Path(export).expanduser()
+    folder = user_path(export)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --export a folder.")
     if (index := folder / INDEX).exists() and not _begins_with(index, INDEX_HEADING):

@@ -19,7 +19,7 @@ from ray.exceptions import RayError
 from diy.errors import InputError, RunError
 from diy.models import Model, open_model
 from diy.progress import say
-from diy.storage import digest, replacing
+from diy.storage import digest, replacing, user_path
 from diy.study.design import Subject
 from diy.study.pool import Failure, Pool, Task, attempt
 from diy.study.worker import Opening, Worker
@@ -105,7 +105,7 @@ class OnRay:
             raise InputError(f"It asks for {gpus:g} GPUs, and no node has more than {most:g}.")
         dtype = "bfloat16" if gpus and load.dtype == "auto" else load.dtype
         model = open_model(name, replace(load, device="cpu", dtype=dtype))
-        if (folder := Path(name).expanduser()).is_dir():
+        if (folder := user_path(name)).is_dir():
             name = str(folder.resolve())
         device = "cuda" if gpus else "cpu"
         opening = Opening.pinned(name, model, replace(load, device=device))

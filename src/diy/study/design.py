@@ -18,7 +18,7 @@ from diy.evaluation.plan import Selection, select
 from diy.evaluation.summary import check_margin
 from diy.methods import BASE
 from diy.models import LoadOptions
-from diy.storage import is_plain_name
+from diy.storage import is_plain_name, user_path
 from diy.study.config import Config, CorpusTable, HelperTable, ModelTable, SectionTable
 from diy.study.describing import describe
 from diy.study.fitting import Training, TrainingTable
@@ -226,14 +226,14 @@ def _corpus(source: Source, table: CorpusTable | None) -> Path | Generating | No
         return None
     with source.at("corpus"):
         if table.model_fields_set == {"path"} and table.path:
-            return Path(source.located(table.path, "corpus", "path")).expanduser()
+            return user_path(source.located(table.path, "corpus", "path"))
         if table.path is not None or table.generator is None:
             raise InputError("Give a path alone, or a generator with its settings.")
         settings = table.model_dump(exclude={"path", "generator"})
         identities = source.located(table.identities, "corpus", "identities")
         settings["identities"] = identities
         plan = checked_plan(**settings)
-    if Path(identities).expanduser().is_file():
+    if user_path(identities).is_file():
         # As lists, which a worker can be sent.
         settings["identities"] = plan.identities
     return Generating(_subject(source, table.generator, ("corpus", "generator")), settings)

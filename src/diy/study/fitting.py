@@ -9,7 +9,7 @@ from diy.corpus import Corpus
 from diy.corpus.pairs import FORMS
 from diy.errors import InputError, spelled
 from diy.interventions import ALL, INTERVENTIONS
-from diy.storage import digest
+from diy.storage import digest, user_path
 from diy.study.config import UnknownKeyError
 from diy.study.grid import Fit, fitted_methods
 from diy.study.source import Place, Source
@@ -94,7 +94,7 @@ class TrainingTable:
         recipe |= {"seed": fit.seed} | ({"max_steps": self.max_steps} if self.max_steps else {})
         general = own.get("general", BUILT_IN)
         if general not in (BUILT_IN, "alpaca"):
-            general = Path(self.source.located(general, "training", TRAIN, "general")).expanduser()
+            general = user_path(self.source.located(general, "training", TRAIN, "general"))
         return Training(fit, recipe, own.get("settings", {}), general)
 
     def _check_method(self, place: Place, table: object) -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from diy.evaluation import Run, summarize
-from diy.storage import read_manifest, write_json
+from diy.storage import read_manifest, user_path, write_json
 from diy.study.results import Description, ModelResults, Problem, Section, StudyResults
 
 FORMAT = "diy-study"
@@ -56,7 +56,7 @@ class StudyManifest(_Frozen):
 def is_study(folder: str | Path) -> bool:
     """Whether a folder's manifest says that it is a study's, of whatever version."""
     try:
-        stored = json.loads(Path(folder, "manifest.json").expanduser().read_bytes())
+        stored = json.loads((user_path(folder) / "manifest.json").read_bytes())
     except (OSError, ValueError):
         return False
     return isinstance(stored, dict) and stored.get("format") == FORMAT
@@ -64,7 +64,7 @@ def is_study(folder: str | Path) -> bool:
 
 def open_study(folder: str | Path, margin: float | None = None) -> StudyResults:
     """Figures and verdicts, recomputed from the records. `margin` defaults to the study's."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     manifest = StudyManifest.read(folder)
     models = [
         ModelResults(

@@ -15,6 +15,7 @@ from diy.methods import BASE, METHODS, Configuration, Method, Setup, composed, c
 from diy.methods.own import plugin, plugins
 from diy.methods.tuned import tuned
 from diy.plugins import registered
+from diy.storage import user_path
 from diy.study.config import Axes, MethodTable, SectionTable
 from diy.study.source import Place, Source
 from diy.training import TRAINED_METHODS, Artifact, Fitter
@@ -154,7 +155,7 @@ class Grid:
         if late := [part for part in rest if part in fitted]:
             raise InputError(f"'{late[0]}' is fitted, so it must come first, and only one can.")
         if "/" in first or "\\" in first:
-            folder = Path(self.source.located(first, *place)).expanduser()
+            folder = user_path(self.source.located(first, *place))
             if not folder.is_dir():
                 raise InputError(f"There is no artifact's folder {folder}.")
             return folder, rest

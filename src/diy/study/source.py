@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from diy.errors import InputError, spelled, suggestion
+from diy.storage import user_path
 
 Place = tuple[str | int, ...]
 
@@ -73,7 +74,7 @@ class Source:
         """A path in the file is relative to the file. Any other name is left as it is."""
         if self._is_changed(place) or self.path in SHIPPED.values() or self.path.parent == Path():
             return name
-        beside = self.path.parent / Path(name).expanduser()
+        beside = self.path.parent / user_path(name)
         # What only the current folder has is still looked for beside the file, and is not found.
         is_path = name.startswith(".") or (name and (beside.exists() or Path(name).exists()))
         return str(beside) if is_path else name
@@ -120,7 +121,7 @@ def parsed_change(text: str) -> tuple[str, Any]:
 
 
 def _find(config: str | Path) -> Path:
-    if (path := Path(config).expanduser()).is_file():
+    if (path := user_path(config)).is_file():
         return path
     if (name := spelled(str(config))) in SHIPPED:
         return SHIPPED[name]

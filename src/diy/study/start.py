@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from diy.errors import InputError
 from diy.progress import say
-from diy.storage import exclusive
+from diy.storage import exclusive, user_path
 from diy.study.design import designed
 from diy.study.plan import StudyPlan, plan_of
 from diy.study.pool import Executor, InProcess
@@ -37,7 +37,7 @@ def run_study(
     several = isinstance(models, Iterable) and not isinstance(models, str)
     source = Source.read(config, changes)
     design = designed(source, list(models) if several else [models], sample, max_steps)
-    folder = Path("diy-studies", design.name) if out is None else Path(out).expanduser()
+    folder = Path("diy-studies", design.name) if out is None else user_path(out)
     check_folder(folder, design.name)
     plan = plan_of(design, str(folder))
     if dry_run:

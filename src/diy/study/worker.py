@@ -14,7 +14,7 @@ from diy.evaluation.plan import Plan
 from diy.evaluation.run import Record
 from diy.interventions import Intervention
 from diy.models import LoadOptions, Model, ModelInfo, open_model
-from diy.storage import explained_disk_errors
+from diy.storage import explained_disk_errors, user_path
 from diy.study.fitting import Training
 from diy.study.grid import Variant
 from diy.training import Artifact, Recipe, train
@@ -35,7 +35,7 @@ class Opening:
         info = opened.info
         if info.server or not isinstance(name, str):
             return cls(name if info.server else opened, load, info)
-        commit = None if Path(name).expanduser().is_dir() else info.revision
+        commit = None if user_path(name).is_dir() else info.revision
         return cls(name, replace(load, revision=commit, dtype=str(info.dtype)), info)
 
     def quantizes_to_fit(self, method: str) -> bool:

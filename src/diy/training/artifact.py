@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter
 
 from diy.errors import InputError
 from diy.models import EDITS, LORA, Adapter, ModelInfo
-from diy.storage import digest, file_digest, read_manifest
+from diy.storage import digest, file_digest, read_manifest, user_path
 from diy.training.recipe import Recipe
 
 FORMAT = "diy-artifact"
@@ -162,7 +162,7 @@ class Artifact:
 
     @classmethod
     def open(cls, folder: str | Path) -> "Artifact":
-        folder = Path(folder).expanduser()
+        folder = user_path(folder)
         manifest = ArtifactManifest.read(folder) if (folder / "manifest.json").exists() else None
         if manifest and manifest.outcome is None:
             raise InputError(f"{folder} is not trained yet. Repeat its `diy train` command.")

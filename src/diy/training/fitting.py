@@ -13,7 +13,7 @@ from diy.errors import InputError, RunError
 from diy.models import LoadOptions, open_model
 from diy.models.local.checkpoint import Checkpoint, choose_device
 from diy.models.local.model import LocalModel
-from diy.storage import differences, exclusive, write_json
+from diy.storage import differences, exclusive, user_path, write_json
 from diy.training.artifact import Artifact, ArtifactManifest
 from diy.training.fitter import Fitted, Work
 from diy.training.saving import save_artifact, save_merged
@@ -109,6 +109,6 @@ def _for_merging(base: Checkpoint, options: LoadOptions) -> Checkpoint:
         return base
     base.release()
     gc.collect()
-    commit = None if Path(base.info.name).expanduser().is_dir() else base.info.revision
+    commit = None if user_path(base.info.name).is_dir() else base.info.revision
     whole = replace(options, device="cpu", load_in_4bit=False, revision=commit)
     return Checkpoint.named(base.info.name, whole)

@@ -11,7 +11,7 @@ from diy.corpus import Corpus, check_no_overlap, load_corpus
 from diy.errors import InputError
 from diy.models import Hosted, LoadOptions
 from diy.progress import say
-from diy.storage import explained_disk_errors
+from diy.storage import explained_disk_errors, user_path
 from diy.training.artifact import TRAIN, Artifact, ArtifactManifest, DataEntry, PoolEntry
 from diy.training.baselines import fitter_named
 from diy.training.fitter import Fitter
@@ -48,7 +48,7 @@ def train(
     writes whole weights to `out/merged`. A loaded model is left as it was. The same call again
     resumes from the last checkpoint.
     """
-    recipe, load, folder = recipe or Recipe(), load or LoadOptions(), Path(out).expanduser()
+    recipe, load, folder = recipe or Recipe(), load or LoadOptions(), user_path(out)
     if load.base_url or isinstance(model, Hosted):
         raise InputError(
             "Fitting needs a model's weights, which a server does not give. Name a local model, or "

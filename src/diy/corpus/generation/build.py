@@ -21,7 +21,7 @@ from diy.interventions import INTERVENTIONS
 from diy.models import DryModel, DryRun, LoadOptions, Model, identified, open_model
 from diy.models.dry_run import unwritten
 from diy.progress import tracking
-from diy.storage import digest, exclusive, explained_disk_errors, write_json
+from diy.storage import digest, exclusive, explained_disk_errors, user_path, write_json
 
 _CONCEPTS = "concepts.jsonl"
 _WORK = "work"
@@ -93,7 +93,7 @@ def generate(
     generator = open_model(model, load, tokenizer=tokenizer)
     if dry_run:
         return _dry_run(generator, plan)
-    folder = Path(out).expanduser()
+    folder = user_path(out)
     with exclusive(folder):
         manifest = _begin(folder, _manifest(generator, plan))
         if manifest["summary"] is None:

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -24,6 +23,7 @@ from diy.models.local.hub import explained_load_errors, folder_revision, hub_rev
 from diy.models.local.kernels import fast_kernels
 from diy.models.local.renderer import Renderer
 from diy.models.local.worker import Worker
+from diy.storage import user_path
 
 
 @dataclass
@@ -69,7 +69,7 @@ class Checkpoint:
         if options.load_in_4bit and find_spec("bitsandbytes") is None:
             raise InputError("4-bit loading needs bitsandbytes: pip install bitsandbytes")
         source: dict[str, Any] = {"trust_remote_code": options.trust_remote_code}
-        if (folder := Path(name).expanduser()).is_dir():
+        if (folder := user_path(name)).is_dir():
             if options.revision:
                 raise InputError(f"--revision is for a model on the hub, and {name} is a folder.")
             revision, location = folder_revision(folder), str(folder)

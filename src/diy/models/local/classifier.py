@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,6 +12,7 @@ from diy.errors import InputError
 from diy.models.interface import ModelInfo
 from diy.models.local.checkpoint import choose_device
 from diy.models.local.hub import explained_load_errors, folder_revision, hub_revision
+from diy.storage import user_path
 
 _BATCH = 32
 # Far more than a sentence needs, and what BERT and its like can hold.
@@ -24,7 +24,7 @@ class LocalClassifier:
 
     def __init__(self, name: str, device: str) -> None:
         self._source: dict[str, Any] = {"trust_remote_code": False}
-        if (folder := Path(name).expanduser()).is_dir():
+        if (folder := user_path(name)).is_dir():
             revision, self._location = folder_revision(folder), str(folder)
         else:
             revision, self._location = hub_revision(name, None), name
