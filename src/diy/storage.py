@@ -104,6 +104,15 @@ def read_records(path: Path, kind: TypeAdapter[Record], fix: str) -> Iterator[Re
         raise InputError(f"{path} is missing or damaged. {fix}") from error
 
 
+def has_format(folder: str | Path, name: str) -> bool:
+    """Whether a folder's manifest says that it is of this format, of whatever version."""
+    try:
+        stored = json.loads((user_path(folder) / "manifest.json").read_bytes())
+    except (OSError, ValueError):
+        return False
+    return isinstance(stored, dict) and stored.get("format") == name
+
+
 def read_manifest(folder: Path, kind: type[Manifest], what: str) -> Manifest:
     """`kind` gives its `format` and `version` as defaults. `what` is a phrase such as "a run".
 

@@ -9,10 +9,8 @@ replies.sqlite           a hosted model's answers, until the audit is done
 summary.json, *.csv      the figures, which can always be recomputed
 """
 
-import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +25,7 @@ from diy.errors import InputError
 from diy.models import JOURNAL, Reply
 from diy.storage import (
     differences,
+    has_format,
     read_manifest,
     read_records,
     replacing,
@@ -42,10 +41,7 @@ _FIX = "Remove it, and repeat the `diy audit` command."
 
 
 def is_audit(folder: str | Path) -> bool:
-    with suppress(OSError, ValueError, AttributeError):
-        stored = json.loads((user_path(folder) / "manifest.json").read_bytes())
-        return bool(stored.get("format") == FORMAT)
-    return False
+    return has_format(folder, FORMAT)
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,12 @@ summary.json, report.html      the figures, which can always be recomputed
 A KEY is a hash of all that decides the content, so nothing stale is ever taken for done.
 """
 
-import json
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
 from diy.evaluation import Run, summarize
-from diy.storage import read_manifest, user_path, write_json
+from diy.storage import has_format, read_manifest, user_path, write_json
 from diy.study.results import Description, ModelResults, Problem, Section, StudyResults
 
 FORMAT = "diy-study"
@@ -54,12 +53,7 @@ class StudyManifest(_Frozen):
 
 
 def is_study(folder: str | Path) -> bool:
-    """Whether a folder's manifest says that it is a study's, of whatever version."""
-    try:
-        stored = json.loads((user_path(folder) / "manifest.json").read_bytes())
-    except (OSError, ValueError):
-        return False
-    return isinstance(stored, dict) and stored.get("format") == FORMAT
+    return has_format(folder, FORMAT)
 
 
 def open_study(folder: str | Path, margin: float | None = None) -> StudyResults:
