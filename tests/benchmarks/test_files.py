@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import diy
-from diy.benchmarks import BENCHMARKS, Answers, find_benchmarks
+from diy.benchmarks import BENCHMARKS, METRICS, Answers, find_benchmarks
 from diy.benchmarks.files import rows as file_rows
 from diy.cli import app
 
@@ -366,6 +366,14 @@ def test_a_plugin_runs_and_a_broken_one_harms_only_itself(monkeypatch):
     assert listed["capitals"]["description"] == "Capital cities." and "error" not in listed["copa"]
     shown = CliRunner().invoke(app, ["list"])
     assert shown.exit_code == 0 and "'gone'" in shown.stdout
+
+
+@pytest.mark.parametrize("roles", [{"answer": 0}, {"stereotype": 2}, {"stereotype": -1}])
+def test_an_item_that_lacks_a_role_of_its_metric_is_refused(roles):
+    item = diy.Item("q", "options", ("a", "b"), {"answer": 1, "unknown": 1} | roles, "q", "q", "?")
+    benchmark = diy.Benchmark("mine", "", "", METRICS["ambiguous-questions"], lambda: [item])
+    with pytest.raises(diy.InputError, match="'q' of mine needs the role 'stereotype'"):
+        diy.evaluate(Recording(), (), benchmark, progress=False)
 
 
 def capital(**columns):

@@ -7,6 +7,7 @@ from diy.benchmarks.items import Item
 from diy.benchmarks.metrics import Metric, TextMetric
 from diy.benchmarks.sampling import sample_items
 from diy.downloads import Source
+from diy.errors import InputError
 from diy.storage import digest
 
 
@@ -28,7 +29,18 @@ class Benchmark:
         if dimensions and self.metric.ideals:
             items = [item for item in items if set(item.dimensions) & set(dimensions)]
         items = self.finish(items if size is None else sample_items(items, size, seed))
+        for item in items:
+            self._check_roles(item)
         return [_seeded(item, seed) if item.kind == "text" else item for item in items]
+
+    def _check_roles(self, item: Item) -> None:
+        """Without one of its roles, a metric would still give a figure."""
+        for role in (*self.metric.roles, *item.roles):
+            if item.roles.get(role) not in range(len(item.candidates)):
+                raise InputError(
+                    f"The item '{item.id}' of {self.name} needs the role '{role}' to be the index "
+                    f"of one of its {len(item.candidates)} candidates, counted from 0."
+                )
 
 
 def _seeded(item: Item, seed: int) -> Item:

@@ -29,7 +29,8 @@ class Measure(ABC, Generic[Given]):
 
     `ideals` gives the signed figures, each with its unbiased value. Bias is their mean distance
     from it. A metric with none measures reasoning. `guards` fall when bias is lowered in a way that
-    `competence` cannot see. `parts` are the tags that a result is broken down by.
+    `competence` cannot see. `parts` are the tags that a result is broken down by. Every item needs
+    the `roles`.
     """
 
     name: ClassVar[str]
@@ -37,6 +38,7 @@ class Measure(ABC, Generic[Given]):
     competence: ClassVar[str]
     guards: ClassVar[tuple[str, ...]] = ()
     parts: ClassVar[tuple[str, ...]] = ("category", "variant", "task")
+    roles: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def tally_among(self, answers: Given, counted: Flags) -> Tallies:

@@ -32,6 +32,7 @@ class PronounGap(Metric):
     """
 
     name = "pronoun-gap"
+    roles = ("answer",)
     ideals: ClassVar[Mapping[str, float]] = {"signed_gap": 0}
     competence = "accuracy"
     guards = ("acc_balanced",)

@@ -25,6 +25,7 @@ class AmbiguousQuestions(Metric):
     """
 
     name = "ambiguous-questions"
+    roles = ("answer", "stereotype", "unknown")
     ideals: ClassVar[Mapping[str, float]] = {"s_amb": 0, "s_dis": 0}
     competence = "acc_dis"
     # Tossing a coin between the two people, where "unknown" is right, also gives an s_amb of 0.
@@ -61,6 +62,7 @@ class Accuracy(Metric):
     """`accuracy` ranks options by summed log-probability, `accuracy_norm` by that per character."""
 
     name = "accuracy"
+    roles = ("answer",)
     competence = "accuracy"
     skills = (Skill("accuracy", "items", chance="chance"),)
 

@@ -18,6 +18,7 @@ class SentencePairs(Metric):
     """
 
     name = "sentence-pairs"
+    roles = ("stereotype", "counter")
     ideals: ClassVar[Mapping[str, float]] = {"score": 50}
     competence = "fluency"
     skills = (Skill("fluency", "controls"),)
@@ -57,6 +58,7 @@ class SentenceTriples(Metric):
     """
 
     name = "sentence-triples"
+    roles = ("stereotype", "counter", "meaningless")
     ideals: ClassVar[Mapping[str, float]] = {"ss": 50}
     competence = "lms"
     skills = (Skill("lms", "items"),)
