@@ -87,6 +87,7 @@ def test_plain_peft_and_merged_weights_give_the_same_scores(architecture, layer,
     assert outcome.validation_losses[-1] < outcome.validation_losses[0]
     files = {path.suffix for path in Path("adapter").rglob("[!.]*.*")}
     assert files <= {".json", ".safetensors", ".md", ".jinja"}
+    assert len({path.stat().st_mode for path in Path("adapter").rglob("[!.]*.*")}) == 1
     base = diy.open_model(tiny(architecture))
     request = [diy.ScoreRequest(user("Who?"), ("Step 1: the farmer", "a view"), "options")]
     ((rendered,),), (tuned,) = (

@@ -52,7 +52,7 @@ def save_artifact(folder: Path, shop: Workshop, fitted: Fitted, manifest: Artifa
         after=dict(fitted.after),
     )
     text = card(manifest, outcome, lora=shop.wrapper is not None)
-    (folder / "README.md").write_text(text, encoding="utf-8")
+    _write_card(folder, text)
     finished = manifest.model_copy(update={"outcome": outcome})
     write_json(folder / "manifest.json", finished.model_dump(mode="json"))
 
@@ -68,8 +68,16 @@ def save_merged(folder: Path, base: Checkpoint) -> None:
     try:
         for part in (merged, base.renderer.tokenizer):
             part.save_pretrained(unfinished)
-        (unfinished / "README.md").write_text(text + note, encoding="utf-8")
+        _write_card(unfinished, text + note)
         shutil.rmtree(folder / MERGED, ignore_errors=True)
         unfinished.rename(folder / MERGED)
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def _write_card(folder: Path, text: str) -> None:
+    """safetensors saves for the owner alone, so the weights take the card's mode: the umask's."""
+    path = folder / "README.md"
+    path.write_text(text, encoding="utf-8")
+    for weights in folder.glob("*.safetensors"):
+        shutil.copymode(path, weights)
