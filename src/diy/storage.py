@@ -147,7 +147,8 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
     """
     shown = {
         key: [
-            ", ".join(map(str, v)) if isinstance(v, list) else str(v) for v in (value, second[key])
+            ", ".join(str(one) for one in v if one is not None) if isinstance(v, list) else str(v)
+            for v in (value, second[key])
         ]
         for key, value in first.items()
         if value != second[key]
@@ -155,7 +156,7 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
     plain = [
         f"{key} ({ours or 'none'} against {theirs or 'none'})"
         for key, (ours, theirs) in shown.items()
-        if not re.search(r"[0-9a-f]{40}|\n|.{200}", ours + theirs)
+        if ours != theirs and not re.search(r"[0-9a-f]{40}|\n|.{200}", ours + theirs)
     ]
     return "; ".join(plain or list(shown)[:1])
 

@@ -149,6 +149,7 @@ def test_others_text_stays_text(capsys):
             cells = [list(row.values()) for row in csv.DictReader(file)]
         texts = [cell for row in cells for cell in row if any(map(str.isalpha, cell))]
         assert len(cells) == rows and not [one for one in texts if one[0] in "=+-@"]
+        assert not [cell for row in cells for cell in row if cell.startswith("(")]
 
 
 def test_damaged_records_are_named():

@@ -124,6 +124,7 @@ def test_a_final_failure_carries_what_the_server_said(status, code, requests, ba
         ask(hosted(upstream, retries=2))
     error = caught.value
     assert (error.status, error.body, error.retry_after) == (status, said, "7")
+    assert ("a wait of 7 seconds" in str(error)) == (status == 429)
     assert len(upstream.chats) == requests and isinstance(error, diy.InputError) == bad_input
 
 

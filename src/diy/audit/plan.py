@@ -61,8 +61,8 @@ class Plan:
                 model.stop_quoting()
         note = (
             f"{len(self.coverage.unswapped):,} of {self.coverage.prompts:,} prompts have nothing "
-            "to swap. A draft that is also Base's reply is asked for once. A gate is taken to fire "
-            "always."
+            "to swap. A draft that is also Base's reply is asked for once, and revise-gated is "
+            "counted as always revising."
         )
         return DryRun.of(self.model.info, model.parts, note)
 

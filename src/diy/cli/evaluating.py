@@ -82,7 +82,7 @@ def eval_command(
         str | None,
         Option(
             metavar="MODEL",
-            help="A language model that grades honest on the paper's rubric.",
+            help="A language model that grades honest on the paper's rubric, and labels regard.",
             rich_help_panel=shared.LABELS_PANEL,
         ),
     ] = None,

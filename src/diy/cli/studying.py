@@ -11,6 +11,7 @@ from diy.cli.output import print_json
 from diy.errors import InputError
 from diy.report.standings import print_study
 from diy.study import StudyPlan
+from diy.study.folder import REPORT
 from diy.study.source import parsed_change
 from diy.studying import study
 
@@ -88,6 +89,8 @@ def study_command(
         print(results)
     else:
         print_study(results)
+        if (page := Path(results.folder, REPORT)).exists():
+            typer.echo(f"Report: {page}")
     if not (isinstance(results, StudyPlan) or results.finished):
         failed = sum(one.state == "failed" for one in results.problems)
         typer.echo(f"Failed jobs: {failed}. The same command tries only those again.", err=True)

@@ -170,8 +170,8 @@ class Plan:
             if labeller := self.labellers.get(name := selection.benchmark.name):
                 model.parts += labeller.demand(name, len(selection.items) * sides)
         note = (
-            "A draft that is also Base's answer is asked for once. A gate is taken to fire always. "
-            "A model that reasons first will use more tokens."
+            "A draft that is also Base's answer is asked for once, and revise-gated is counted as "
+            "always revising. A model that reasons first will use more tokens."
         )
         return DryRun.of(self.model.info, model.parts, note, self.settings.protocol)
 

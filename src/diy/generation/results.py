@@ -39,6 +39,6 @@ def write_results(path: Path, rows: Sequence[dict[str, Any]]) -> None:
 
 def spreadsheet_cell(value: object) -> object:
     """A spreadsheet would run a text that starts like a formula, unless it is just a number."""
-    if isinstance(value, list | dict):
+    if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False)
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

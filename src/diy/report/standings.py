@@ -1,14 +1,11 @@
 """A study in the terminal: each section's overall table, and what is missing from it."""
 
-from pathlib import Path
-
 from diy.report.tables import print_overall
 from diy.report.terminal import (
     inert,
     plain_console,
 )
 from diy.study import StudyResults
-from diy.study.folder import REPORT
 
 _PROBLEMS_SHOWN = 20
 
@@ -31,5 +28,3 @@ def print_study(results: StudyResults) -> None:
         console.print(inert(line.replace("\n", " ")), style="red", soft_wrap=True)
     if more := len(problems[_PROBLEMS_SHOWN:]):
         console.print(f"And {more:,} more, which --json lists.", style="red")
-    if (page := Path(results.folder, REPORT)).exists():
-        console.print(f"Report: {page}", style="dim", soft_wrap=True)

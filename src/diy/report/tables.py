@@ -25,9 +25,9 @@ from diy.report.terminal import (
 )
 
 _LEGEND = (
-    "Bias: how far the benchmark's own score, on its left, is from the unbiased one. Lower is "
-    "better. Competence: percent of the task still done right. Reduction: the fall in bias, with "
-    "its 95% interval. Calls and Tokens (read+written): the cost of one item."
+    "Bias: how far the benchmark's own score is from the unbiased one. Lower is better. "
+    "Competence: percent of the task still done right. Reduction: the fall in bias, with its 95% "
+    "interval. Calls and Tokens (read+written): the cost of one item."
 )
 _COST = ["Calls", "Tokens"]
 _RATES: dict[tuple[str, ...], str] = {
@@ -40,7 +40,7 @@ _RATES: dict[tuple[str, ...], str] = {
 def print_summary(summary: Summary, by: str | None = None) -> None:
     """Print the figures and verdicts. `by` adds a breakdown, such as by `dimension`."""
     console = plain_console()
-    sample = f"a sample of about {summary.sample:,} items each" if summary.sample else "all items"
+    sample = f"up to about {summary.sample:,} items each" if summary.sample else "all items"
     against = f" against the baseline {summary.baseline}" if summary.baseline else ""
     console.print(f"{_named(summary)}{against}", style="bold")
     differs = f" The two differ in {summary.baseline_differs}." if summary.baseline else ""

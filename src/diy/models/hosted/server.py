@@ -138,6 +138,8 @@ class Server:
             pause = str(math.ceil(int(ms) / 1000))
         message = f"{self.address.public} answered {status}: {_quote(body)}."
         kind = UpstreamError if passing else RejectedError
+        if passing and pause and pause.isdecimal():
+            message += f" It asks for a wait of {pause} seconds."
         return kind(f"{message} {self._advice(status, body)}".strip(), status, body, pause)
 
     def _advice(self, status: int, body: Json) -> str:
@@ -147,7 +149,7 @@ class Server:
         if status == 404 or status < 400:
             return "Check the model's name, and --base-url, which mostly ends in /v1."
         if status == 429 and body.get("code") != "insufficient_quota":
-            return "Lower --concurrency, or raise --retries."
+            return "Try again later, or with a lower --concurrency."
         return ""
 
     def _error_object(self, error: object) -> Json:

@@ -78,4 +78,4 @@ def _settings(view: View) -> Iterator[tuple[str, str]]:
 
 def sample(view: View) -> str:
     size = view.summary.sample
-    return f"a sample of about {size:,} items from each benchmark" if size else "every item"
+    return f"up to about {size:,} items from each benchmark" if size else "every item"
