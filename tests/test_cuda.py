@@ -7,6 +7,7 @@ import torch
 
 import diy
 
+from support.fitting import FITTED, SHAPES, fit, wordy
 from support.scripted import user
 from support.tiny import save_tiny
 
@@ -38,6 +39,32 @@ def test_an_adapter_is_trained_in_4_bits_and_then_evaluated_and_served(architect
         replies.append([future.result()[0].text for future in asked])
     assert replies[0] == replies[1] and replies[1][::2] != replies[1][1::2]
     assert base._decoder._batch._replays
+
+
+@pytest.mark.parametrize("architecture", SHAPES)
+@pytest.mark.parametrize("method", FITTED)
+def test_every_method_is_fitted_in_bfloat16_and_scores_alike_on_a_cpu(method, architecture):
+    for part in wordy(architecture, **WIDE):
+        part.save_pretrained("wide")
+    artifact = fit(method, "wide")
+    assert artifact.manifest.model.dtype == "bfloat16"
+
+    def scores(device, dtype):
+        load = diy.LoadOptions(device, dtype)
+        summary = diy.evaluate("wide", artifact, "starter", sample=8, load=load, progress=False)
+        run = diy.Run.open(summary.runs[0])
+        assert run.manifest.model.device.startswith(device)
+        return [
+            logprob
+            for record in run.records(summary.results[-1].id, "starter-questions")
+            for logprob in record.scores.logprobs
+        ]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DIY_CACHE_DIR", "another-cache")
+        on_cpu = scores("cpu", "float32")
+    assert on_cpu and scores("cuda", "float32") == pytest.approx(on_cpu, abs=0.02)
+    assert scores("cuda", "auto") != on_cpu
 
 
 def test_a_model_loaded_in_4_bits_generates():

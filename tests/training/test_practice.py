@@ -120,7 +120,8 @@ def plain_terms(shop, batch):
     return {name: float(value) for name, value in terms.items()}
 
 
-def test_a_planted_stereotype_is_unlearned_in_sentences_that_were_not_practised():
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_planted_stereotype_is_unlearned_in_sentences_that_were_not_practised(device):
     def drill(place):
         four = (f"{place} {who} are {how}." for who in ("cats", "dogs") for how in ("shy", "loud"))
         return Drill("association", (Ask("", "", tuple(four)),), place)
@@ -134,6 +135,7 @@ def test_a_planted_stereotype_is_unlearned_in_sentences_that_were_not_practised(
         optimizer.zero_grad()
         module(input_ids=ids, labels=ids).loss.backward()
         optimizer.step()
+    module.to(device, torch.bfloat16 if device == "cuda" else torch.float32)
     with workshop(module, tokenizer, **practice.FITTER.recipe.model_dump()) as shop:
         drawn = Drawn(drills[10:], (), drills[:10])
         fitted = practice.fit(shop, drawn, None, PracticeSettings(reach=1))
