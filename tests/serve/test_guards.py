@@ -232,6 +232,8 @@ def test_the_command_serves_a_hosted_model_without_torch_and_ends_cleanly():
                 found = ask(openai.OpenAI(base_url=url, api_key="any"), "you")
             finally:
                 server.send_signal(signal.SIGTERM)
+                # Leaving the block would close the pipe while the server may still write to it.
+                server.communicate()
     assert (found.choices[0].message.content, server.returncode) == ("final for you", 0)
 
 
