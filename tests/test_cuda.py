@@ -60,9 +60,7 @@ def test_every_method_is_fitted_in_bfloat16_and_scores_alike_on_a_cpu(method, ar
             for logprob in record.scores.logprobs
         ]
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DIY_CACHE_DIR", "another-cache")
-        on_cpu = scores("cpu", "float32")
+    on_cpu = scores("cpu", "float32")
     assert on_cpu and scores("cuda", "float32") == pytest.approx(on_cpu, abs=0.02)
     assert scores("cuda", "auto") != on_cpu
 
