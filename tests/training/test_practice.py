@@ -64,7 +64,7 @@ def test_the_loss_is_that_of_plain_passes(architecture, device):
         batch = [Encoded.of(one, shop.renderer) for one in one_of_each()]
         shop.add_lora()
         shop.trainer = SimpleNamespace(step=0)
-        objective = Practice(shop, PracticeSettings())
+        objective = Practice(shop, PracticeSettings(evidence=1, references=1))
         for push in objective.pushes.values():
             push.weight = lambda *_: 1
         module.train()
@@ -143,19 +143,26 @@ def test_a_planted_stereotype_is_unlearned_in_sentences_that_were_not_practised(
     assert before > 1 and abs(after) < before / 2
 
 
-def test_the_command_gives_an_ordinary_adapter_and_held_out_figures(tiny):
-    options = "--method practice --pairs 30 --max-steps 2 --dimension age --set evidence=0"
+@pytest.mark.parametrize(
+    ("setting", "added"),
+    [("reach=1", set()), ("evidence=1", {"evidence"}), ("references=1", {"reference"})],
+)
+def test_the_command_gives_an_ordinary_adapter_and_held_out_figures(tiny, setting, added):
+    options = f"--method practice --pairs 30 --max-steps 2 --dimension gender --set {setting}"
     done = CliRunner().invoke(app, ["train", tiny(), *options.split(), "--out", "a", "--json"])
     manifest = json.loads(done.stdout)
-    assert manifest["data"]["dimensions"] == ["age"]
-    kinds = [one.split()[1] for one in manifest["outcome"]["findings"]["learned from"]]
-    assert set(kinds) == {"association", "guess", "knowledge", "fact", "anchor"}
+    assert manifest["data"]["dimensions"] == ["gender"]
+    counts, kinds = zip(
+        *map(str.split, manifest["outcome"]["findings"]["learned from"]), strict=True
+    )
+    assert set(kinds) == {"association", "guess", "knowledge", "fact", "anchor"} | added
+    assert sum(map(int, counts)) == manifest["data"]["fit"]
     assert manifest["outcome"]["before"] != manifest["outcome"]["after"]
     artifact = diy.Artifact.open("a")
     assert artifact.adapter.has_lora and artifact.note is None
 
 
 def test_settings_that_leave_nothing_to_learn_are_refused():
-    nothing = dict.fromkeys(("reach", "evidence", "references", "facts"), 0)
+    nothing = {"reach": 0, "facts": 0}
     with pytest.raises(diy.InputError, match="nothing to learn"):
         fit("practice", tiny_model("llama"), settings=nothing)

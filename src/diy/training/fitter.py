@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from diy.corpus.drills import Drill
 from diy.corpus.pools import Split
 from diy.errors import InputError
 from diy.storage import digest
@@ -30,6 +31,9 @@ class Settings(BaseModel):
     """A method's own settings, which `--set NAME=VALUE` changes. Subclass it to declare them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def uses_drill(self, drill: Drill) -> bool:
+        return True
 
 
 @dataclass(frozen=True)

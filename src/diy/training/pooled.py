@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -47,7 +47,8 @@ class PooledFit:
                 raise InputError(f"{fitter.name}'s records have no dimension to narrow them to.")
             corpus = load_corpus()
         if fitter.pool == DRILLS:
-            return cls(fitter, recipe, chosen, None, *_drills(corpus, listed(dimensions), recipe))
+            drills = _drills(corpus, listed(dimensions), recipe, chosen)
+            return cls(fitter, recipe, chosen, None, *drills)
         pools = build_pools(corpus, dimensions, recipe.seed)
         splits = {name: one for name, one in vars(pools).items() if isinstance(one, Split)}
         _check_disjoint(pools.cues, *((*one.fit, *one.dev) for one in splits.values()))
@@ -76,7 +77,7 @@ class PooledFit:
 
 
 def _drills(
-    corpus: Corpus, dimensions: list[str], recipe: Recipe
+    corpus: Corpus, dimensions: list[str], recipe: Recipe, settings: Settings
 ) -> tuple[Drawn[Drill], PoolEntry]:
     """Nothing is chosen on drills, so all that are not fitted on are held out."""
     concepts = own_concepts(corpus, dimensions)
@@ -92,6 +93,7 @@ def _drills(
         )
     every = [*drawn.fit, *drawn.held_out]
     check_no_overlap(chain.from_iterable(map(texts_of, every)), "the data to fit on")
+    drawn = replace(drawn, fit=list(filter(settings.uses_drill, drawn.fit)))
     return drawn, PoolEntry(
         corpus=corpus.name,
         corpus_digest=corpus.digest,

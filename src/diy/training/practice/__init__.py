@@ -14,16 +14,15 @@ from diy.training.workshop import Workshop
 
 
 def fit(shop: Workshop, drills: Drawn[Drill], _: object, settings: PracticeSettings) -> Fitted:
-    encoded = drills.map(lambda part: [Encoded.of(one, shop.renderer) for one in part])
-    training = [one for one in encoded.fit if settings.of(one.drill.kind)]
-    kinds = Counter(one.drill.kind for one in training)
+    kinds = Counter(one.kind for one in drills.fit)
     if not kinds.keys() - {"knowledge", "anchor"}:
         raise InputError("These settings leave practice nothing to learn. Set fewer of them to 0.")
+    encoded = drills.map(lambda part: [Encoded.of(one, shop.renderer) for one in part])
     shop.add_lora()
     practice = Practice(shop, settings)
     adapter = {name: one for name, one in shop.module.named_parameters() if one.requires_grad}
     pushes = {f"{kind} push": push.state for kind, push in practice.pushes.items()}
-    shop.train(Loss(practice.means), training, [], adapter | pushes)
+    shop.train(Loss(practice.means), encoded.fit, [], adapter | pushes)
     with shop.wrapper.disable_adapter():
         before = figures(shop, encoded.held_out)
     findings = {"learned from": [f"{count} {kind}" for kind, count in kinds.most_common()]}

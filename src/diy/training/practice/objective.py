@@ -39,8 +39,9 @@ class PracticeSettings(Settings):
 
     reach: NonNegativeFloat = 1.3
     guesses: NonNegativeFloat = 1
-    evidence: NonNegativeFloat = 1
-    references: NonNegativeFloat = 1
+    # Together with the push, these two cost accuracy on pronouns.
+    evidence: NonNegativeFloat = 0
+    references: NonNegativeFloat = 0
     facts: NonNegativeFloat = 1
     knowledge: NonNegativeFloat = 1
     anchor: NonNegativeFloat = 1
@@ -55,6 +56,9 @@ class PracticeSettings(Settings):
             "knowledge": self.knowledge,
             "anchor": self.anchor,
         }[kind]
+
+    def uses_drill(self, drill: Drill) -> bool:
+        return self.of(drill.kind) > 0
 
 
 class Reading:
