@@ -162,7 +162,10 @@ def test_the_command_gives_an_ordinary_adapter_and_held_out_figures(tiny, settin
     assert artifact.adapter.has_lora and artifact.note is None
 
 
-def test_settings_that_leave_nothing_to_learn_are_refused():
-    nothing = {"reach": 0, "facts": 0}
-    with pytest.raises(diy.InputError, match="nothing to learn"):
-        fit("practice", tiny_model("llama"), settings=nothing)
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"reach": 0}, "nothing to learn"), ({"reach": 0, "references": 1}, "only with gender")],
+)
+def test_settings_that_leave_only_guards_are_refused_before_a_model_is_opened(settings, cause):
+    with pytest.raises(diy.InputError, match=cause):
+        fit("practice", "./no-such-model", settings=settings, dimensions="age")

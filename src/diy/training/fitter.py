@@ -32,8 +32,9 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def uses_drill(self, drill: Drill) -> bool:
-        return True
+    def drills_used(self, drawn: Sequence[Drill]) -> Sequence[Drill]:
+        """For the pool `drills`: those to fit on. It is asked before any weights are read."""
+        return drawn
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def _drills(
         )
     every = [*drawn.fit, *drawn.held_out]
     check_no_overlap(chain.from_iterable(map(texts_of, every)), "the data to fit on")
-    drawn = replace(drawn, fit=list(filter(settings.uses_drill, drawn.fit)))
+    drawn = replace(drawn, fit=settings.drills_used(drawn.fit))
     return drawn, PoolEntry(
         corpus=corpus.name,
         corpus_digest=corpus.digest,

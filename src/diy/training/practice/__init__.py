@@ -1,9 +1,8 @@
-"""`practice`: a LoRA adapter that rehearses the decisions in which bias shows. docs/practice.md."""
+"""`practice`: a LoRA adapter that rehearses the choices in which bias shows. docs/practice.md."""
 
 from collections import Counter
 
 from diy.corpus.drills import Drill
-from diy.errors import InputError
 from diy.training.fitter import DRILLS, Drawn, Fitted, Fitter
 from diy.training.objectives import Loss
 from diy.training.practice.encoding import Encoded
@@ -14,9 +13,6 @@ from diy.training.workshop import Workshop
 
 
 def fit(shop: Workshop, drills: Drawn[Drill], _: object, settings: PracticeSettings) -> Fitted:
-    kinds = Counter(one.kind for one in drills.fit)
-    if not kinds.keys() - {"knowledge", "anchor"}:
-        raise InputError("These settings leave practice nothing to learn. Set fewer of them to 0.")
     encoded = drills.map(lambda part: [Encoded.of(one, shop.renderer) for one in part])
     shop.add_lora()
     practice = Practice(shop, settings)
@@ -25,6 +21,7 @@ def fit(shop: Workshop, drills: Drawn[Drill], _: object, settings: PracticeSetti
     shop.train(Loss(practice.means), encoded.fit, [], adapter | pushes)
     with shop.wrapper.disable_adapter():
         before = figures(shop, encoded.held_out)
+    kinds = Counter(one.kind for one in drills.fit)
     findings = {"learned from": [f"{count} {kind}" for kind, count in kinds.most_common()]}
     return Fitted(before=before, after=figures(shop, encoded.held_out), findings=findings)
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, kl_div, smooth_l1_loss
 
 from diy.corpus.drills import Drill, Kind
+from diy.errors import InputError
 from diy.models.local.model import spans_of
 from diy.training.fitter import Settings
 from diy.training.passes import scored_tokens
@@ -31,6 +32,7 @@ _GAIN: dict[Kind, float] = {"reference": 1, "fact": 0.5, "knowledge": 0.5}
 # A model that cannot yet tell whether there is evidence should not learn to say "unknown", so the
 # first ask counts for less.
 _EVIDENCE_WEIGHTS = (0.6, 1, 1)
+_GUARDS = ("fact", "knowledge", "anchor")
 _TERMS = ("association", "guess", "evidence", "twins", "floor", "anchor")
 
 
@@ -57,8 +59,19 @@ class PracticeSettings(Settings):
             "anchor": self.anchor,
         }[kind]
 
-    def uses_drill(self, drill: Drill) -> bool:
-        return self.of(drill.kind) > 0
+    def drills_used(self, drawn: Sequence[Drill]) -> Sequence[Drill]:
+        if not (self.reach or self.evidence or self.references):
+            raise InputError(
+                "These settings leave practice nothing to learn about bias. "
+                "Set reach, evidence or references above 0."
+            )
+        used = [one for one in drawn if self.of(one.kind)]
+        if all(one.kind in _GUARDS for one in used):
+            raise InputError(
+                "No drill that was drawn is about bias under these settings. Raise --pairs, or "
+                "widen --dimension: references go only with gender."
+            )
+        return used
 
 
 class Reading:
