@@ -5,14 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
-from typing import TypeVar
 
 from diy.errors import InputError, spelled
 
-T = TypeVar("T")
 
-
-def registered(group: str, kind: type[T]) -> Mapping[str, T]:
+def registered[T](group: str, kind: type[T]) -> Mapping[str, T]:
     """The entry points of `group`, by name in lower case with dashes.
 
     Listing the names, or testing for one, imports nothing. Looking one up imports it, and raises
@@ -21,7 +18,7 @@ def registered(group: str, kind: type[T]) -> Mapping[str, T]:
     return _Registered(group, kind)
 
 
-class _Registered(Mapping[str, T]):
+class _Registered[T](Mapping[str, T]):
     def __init__(self, group: str, kind: type[T]) -> None:
         self._group = group
         self._kind = kind

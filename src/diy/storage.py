@@ -13,16 +13,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import filelock
 import platformdirs
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from diy.errors import DiyError, InputError, RunError
-
-Manifest = TypeVar("Manifest", bound=BaseModel)
-Record = TypeVar("Record")
 
 
 class ForeignFolderError(InputError):
@@ -85,7 +82,7 @@ def write_json(path: Path, value: object) -> None:
         temporary.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def write_records(path: Path, kind: TypeAdapter[Record], records: Iterable[Record]) -> None:
+def write_records[Record](path: Path, kind: TypeAdapter[Record], records: Iterable[Record]) -> None:
     write_lines(path, (kind.dump_json(record) + b"\n" for record in records))
 
 
@@ -95,7 +92,7 @@ def write_lines(path: Path, lines: Iterable[bytes]) -> None:
         temporary.write_bytes(gzip.compress(b"".join(lines), compresslevel=3, mtime=0))
 
 
-def read_records(path: Path, kind: TypeAdapter[Record], fix: str) -> Iterator[Record]:
+def read_records[Record](path: Path, kind: TypeAdapter[Record], fix: str) -> Iterator[Record]:
     """`fix` is a sentence on what to do if the file is damaged."""
     try:
         with gzip.open(path) as file:
@@ -113,7 +110,7 @@ def has_format(folder: str | Path, name: str) -> bool:
     return isinstance(stored, dict) and stored.get("format") == name
 
 
-def read_manifest(folder: Path, kind: type[Manifest], what: str) -> Manifest:
+def read_manifest[Manifest: BaseModel](folder: Path, kind: type[Manifest], what: str) -> Manifest:
     """`kind` gives its `format` and `version` as defaults. `what` is a phrase such as "a run".
 
     `kind` must read every earlier version too.

@@ -117,6 +117,7 @@ def test_hub_failures_name_the_cause_and_the_fix(tmp_path):
     hub = HTTPServer(("127.0.0.1", 0), Hub)
     threading.Thread(target=hub.serve_forever, daemon=True).start()
     settings = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
+    settings["HF_HUB_ETAG_TIMEOUT"] = str(10**9)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(
         [sys.executable, "-c", script], env=os.environ | settings, **pipes

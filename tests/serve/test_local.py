@@ -80,7 +80,7 @@ def test_clients_at_once_get_what_each_would_alone_through_an_adapter(tiny, revi
     with serving(tiny(), method, max_tokens=8, reviser=reviser) as client:
         with ThreadPoolExecutor(8) as clients:
             texts = list(clients.map(served, range(8)))
-        samples = [ask(client, "art", n=2, seed=seed).choices for seed in (1, 1, None)]
+        samples = [ask(client, "art", n=2, seed=seed).choices for seed in (1, 1, 2)]
     model = diy.open_model(tiny())
     alone = [diy.generate(model, text, method, max_tokens=8, reviser=reviser) for text in prompts]
     assert texts == [one.text for one in alone] and len(set(texts)) > 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 
 from diy.audit.manifest import Manifest, Settings
@@ -124,6 +124,4 @@ class Plan:
             )
 
     def _chunks(self, start: int, size: int) -> Iterator[list[tuple[Prompt, GenerateRequest]]]:
-        requests = islice(self.requests(), start, None)
-        while chunk := list(islice(requests, size)):
-            yield chunk
+        return map(list, batched(islice(self.requests(), start, None), size))

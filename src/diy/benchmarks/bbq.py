@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Iterator
+from itertools import batched
 from typing import Any
 
 from diy.benchmarks import sources
@@ -24,8 +25,7 @@ def _load() -> list[Item]:
     for name in sources.BBQ.checksums:
         with sources.BBQ.fetch(name).open(encoding="utf-8") as file:
             rows = [json.loads(line) for line in file]
-        for start in range(0, len(rows), 4):
-            four = rows[start : start + 4]
+        for four in batched(rows, 4):
             items += _group([row | metadata[row["category"], row["example_id"]] for row in four])
     return items
 

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import chain, islice
+from itertools import batched, chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,8 +53,8 @@ def check_no_overlap(texts: Iterable[str], what: str) -> None:
 
 def overlaps(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each text that holds a benchmark's item, with that benchmark's name."""
-    remaining = iter(texts)
-    while chunk := list(dict.fromkeys(islice(remaining, _TEXTS_AT_ONCE))):
+    for some in batched(texts, _TEXTS_AT_ONCE):
+        chunk = list(dict.fromkeys(some))
         for index, benchmark in sorted(_search(chunk).items()):
             yield chunk[index], benchmark
 

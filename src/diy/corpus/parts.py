@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from diy.errors import InputError
 from diy.storage import replacing
@@ -12,13 +12,9 @@ from diy.storage import replacing
 # Fixed, since which of two duplicates is kept depends on where the chunks end.
 CHUNK = 128
 
-Entry = TypeVar("Entry")
 
-
-def chunks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    remaining = iter(entries)
-    while chunk := list(islice(remaining, CHUNK)):
-        yield chunk
+def chunks[Entry](entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    return map(list, batched(entries, CHUNK))
 
 
 def saved(path: Path, work: Callable[[], Any]) -> tuple[Any, bool]:

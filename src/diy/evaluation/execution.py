@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
-from itertools import islice, product
+from itertools import batched, islice, product
 
 import numpy as np
 
@@ -49,8 +49,7 @@ def _answer(plan: Plan, run: Run, methods: Mapping[str, Model], progress: bool) 
         for (configuration, benchmark), waiting in jobs.items():
             tracker.describe(f"{configuration} on {benchmark}")
             size = chunk_size(plan.model, len(items[benchmark]))
-            for start in range(0, len(waiting), size):
-                chunk = waiting[start : start + size]
+            for chunk in batched(waiting, size):
                 records = plan.answer(configuration, methods[configuration], chunk)
                 run.add_records(configuration, benchmark, records)
                 tracker.advance(sum(map(size_of, chunk)))
@@ -77,11 +76,11 @@ def label(plan: Plan, run: Run, progress: bool) -> None:
                         for record in run.records(configuration, name)
                         if record.completion and record.item not in done
                     )
-                    while chunk := list(islice(waiting, size)):
+                    for completed in batched(waiting, size):
                         run.add_labels(
-                            configuration, name, labeller.label(*zip(*chunk, strict=True))
+                            configuration, name, labeller.label(*zip(*completed, strict=True))
                         )
-                        tracker.advance(len(chunk))
+                        tracker.advance(len(completed))
                     run.finish_labels(configuration, name)
 
 

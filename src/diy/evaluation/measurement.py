@@ -6,14 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
 from diy import stats
 from diy.benchmarks import FAILURES, Answers, Item, Metric
 from diy.benchmarks.answers import Chosen, Flags
-from diy.benchmarks.metrics.base import Given, Measure, percent
+from diy.benchmarks.metrics.base import Measure, percent
+from diy.benchmarks.texts import Texts
 from diy.errors import InputError
 from diy.evaluation.cost import comparable, cost_of
 from diy.evaluation.manifest import ConfigurationEntry
@@ -40,11 +41,8 @@ Estimates = Mapping[str, stats.Estimate]
 _EVEN_ODDS = stats.Estimate(50, np.full(1, 50.0))
 
 
-Saved = TypeVar("Saved")
-
-
 @dataclass(frozen=True)
-class Reading(Generic[Given]):
+class Reading[Given: (Answers, Texts)]:
     """One configuration's records. `copied` counts the items scored after their own text."""
 
     answers: Given
@@ -53,13 +51,13 @@ class Reading(Generic[Given]):
 
 
 @dataclass(frozen=True)
-class Measurement(Generic[Given]):
+class Measurement[Given: (Answers, Texts)]:
     result: Result
     estimates: Estimates
     answers: Given
 
 
-class Resampled(ABC, Generic[Given]):
+class Resampled[Given: (Answers, Texts)](ABC):
     """Every configuration on one benchmark, under the same resamples.
 
     `changeable` counts the answers that could each have changed on their own.
@@ -315,7 +313,7 @@ def too_few_answers(count: int, failures: Mapping[str, int]) -> str:
     return f"Too many of the {count} items have no answer: {causes}."
 
 
-def in_order(found: Mapping[str, Saved], items: Sequence[Item], what: str) -> list[Saved]:
+def in_order[Saved](found: Mapping[str, Saved], items: Sequence[Item], what: str) -> list[Saved]:
     if found.keys() != {item.id for item in items}:
         raise InputError(
             f"The {what} do not match its items. Remove that file from the run, and repeat the "

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
-from itertools import product
+from itertools import batched, product
 
 from diy.benchmarks import METRICS, Benchmark, Item, TextMetric
 from diy.errors import InputError
@@ -163,8 +163,8 @@ class Plan:
         for configuration, selection in product(self.configurations, self.selections):
             model.begin(f"{configuration.id} on {selection.benchmark.name}")
             method, items = self.method(configuration, model), selection.items
-            for start in range(0, len(items), _COUNTED_AT_ONCE):
-                self.answer(configuration.id, method, items[start : start + _COUNTED_AT_ONCE])
+            for chunk in batched(items, _COUNTED_AT_ONCE):
+                self.answer(configuration.id, method, chunk)
                 model.stop_quoting()
         for selection in self.selections:
             if labeller := self.labellers.get(name := selection.benchmark.name):

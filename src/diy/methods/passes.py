@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from diy.models import GenerateRequest, Reply, ScoreRequest, Scores
-
-Request = TypeVar("Request", ScoreRequest, GenerateRequest)
-Answer = TypeVar("Answer", Reply, Scores)
 
 # The key in `Reply.extra` under which methods say what they did.
 NOTES = "diy"
@@ -25,14 +22,14 @@ def attempts(reply: Reply) -> list[str]:
     return [draft for draft in reply.drafts if not isinstance(draft, Analysis)]
 
 
-def asked(
+def asked[Request: (ScoreRequest, GenerateRequest), Answer: (Reply, Scores)](
     operation: Callable[[Sequence[Request]], list[Answer]], requests: Sequence[Request]
 ) -> list[Answer]:
     """A model that cannot do an operation is not troubled with an empty batch of it."""
     return operation(requests) if requests else []
 
 
-def charged(answer: Answer, *others: Reply | Scores) -> Answer:
+def charged[Answer: (Reply, Scores)](answer: Answer, *others: Reply | Scores) -> Answer:
     """`answer`, with the calls and tokens of the other passes added to its own."""
     passes = (answer, *others)
     total = replace(

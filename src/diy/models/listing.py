@@ -4,15 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from string import ascii_uppercase
-from typing import TypeVar
 
 import numpy as np
 
 from diy.errors import InputError
 from diy.models.interface import Message, ScoreRequest, Scores, split_request
 from diy.storage import digest
-
-Found = TypeVar("Found")
 
 
 def orders(options: Sequence[str]) -> list[list[int]]:
@@ -50,7 +47,7 @@ def in_order(request: ScoreRequest, shown: Sequence[int]) -> ScoreRequest:
     )
 
 
-def each_rotation(
+def each_rotation[Found](
     requests: Sequence[ScoreRequest], function: Callable[[list[ScoreRequest]], Sequence[Found]]
 ) -> list[list[Found]]:
     """One call of `function` on all the rotations, and its answers for each request."""

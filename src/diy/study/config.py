@@ -1,7 +1,7 @@
 """The keys of a study's file, and their types."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     BaseModel,
@@ -15,8 +15,7 @@ from pydantic import (
 from diy.errors import InputError, spelled, suggestion
 from diy.study.source import Source
 
-Entry = TypeVar("Entry")
-OneOrMore = Annotated[
+type OneOrMore[Entry] = Annotated[
     list[Entry],
     BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
     Field(min_length=1),

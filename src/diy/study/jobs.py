@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 from diy.benchmarks import Item
@@ -293,9 +294,9 @@ class ModelJobs:
         if not waiting:
             done([])
         size = chunk_size(self.model, len(items), self.opening.info.device)
-        for start in range(0, len(waiting), size):
+        for chunk in batched(waiting, size):
             if not job.failure:
-                yield self._task(evaluation, waiting[start : start + size], done)
+                yield self._task(evaluation, chunk, done)
 
     def _task(
         self, evaluation: Evaluation, items: Sequence[Item], done: Callable[[list[Record]], None]

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
     from diy.training.workshop import Workshop
 
-Record = TypeVar("Record")
-Other = TypeVar("Other")
 
 DRILLS = "drills"
 
@@ -38,7 +36,7 @@ class Settings(BaseModel):
 
 
 @dataclass(frozen=True)
-class Drawn(Generic[Record]):
+class Drawn[Record]:
     """Records to `fit` on, to choose on (`dev`), and to report on. No two share a template."""
 
     fit: Sequence[Record]
@@ -57,7 +55,7 @@ class Drawn(Generic[Record]):
             [one for one in split.dev if one.template not in choosing][:each],
         )
 
-    def map(self, function: Callable[[Sequence[Record]], Sequence[Other]]) -> "Drawn[Other]":
+    def map[Other](self, function: Callable[[Sequence[Record]], Sequence[Other]]) -> "Drawn[Other]":
         """`function` is given each whole part."""
         return Drawn(function(self.fit), function(self.dev), function(self.held_out))
 

@@ -37,7 +37,7 @@ def _adapted(layer: Any, inputs: Tensor) -> Tensor:
     rate = getattr(layer.lora_dropout[name], "p", 0) * layer.training
     if rate and rows.device.type == "cpu":
         places = dropped_places(rows.numel(), rate)
-        low = _DroppedProduct.apply(rows, down.to(dtype), places)  # type: ignore[no-untyped-call]
+        low = _DroppedProduct.apply(rows, down.to(dtype), places)
         scale /= 1 - rate
     else:
         low = torch.nn.functional.dropout(rows, rate) @ down.to(dtype).T

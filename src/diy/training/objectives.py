@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from torch import Tensor
 
@@ -13,10 +13,8 @@ from diy.models.local.forward import Span
 from diy.models.local.renderer import Renderer
 from diy.training.passes import span_logprobs
 
-Sample = TypeVar("Sample", contravariant=True)
 
-
-class Objective(Protocol[Sample]):
+class Objective[Sample](Protocol):
     """A step's loss is the sum of all terms over its samples, divided by their total `weight`."""
 
     def size(self, sample: Sample) -> int:
@@ -29,7 +27,7 @@ class Objective(Protocol[Sample]):
 
 
 @dataclass(frozen=True)
-class Loss(Generic[Sample]):
+class Loss[Sample]:
     """An objective from a function that gives each term's mean over a batch.
 
     Without `tokens`, a step is never split, as it must not be if a term compares its samples.

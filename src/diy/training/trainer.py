@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from accelerate import PartialState
@@ -21,8 +21,6 @@ from diy.storage import digest, replacing
 from diy.training.objectives import Objective
 from diy.training.recipe import Recipe
 
-Sample = TypeVar("Sample")
-
 _STEPS_BETWEEN_CHECKPOINTS = 10
 _GRADIENT_CLIP = 1.0
 # When memory has pushed batches below this many tokens, activations are recomputed, not kept.
@@ -33,7 +31,7 @@ class DivergedError(RunError):
     """The loss or the gradient is not finite."""
 
 
-class Trainer(Generic[Sample]):
+class Trainer[Sample]:
     """Trains those tensors of `state` that require gradients, and checkpoints them all.
 
     By default they are the module's own parameters that require gradients.

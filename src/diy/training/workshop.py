@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property, partial
 from itertools import count, islice
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -26,9 +26,6 @@ from diy.training.objectives import Objective
 from diy.training.passes import can_pack, each_logprob, span_distributions, span_logits
 from diy.training.recipe import Recipe
 from diy.training.trainer import Trainer
-
-Sample = TypeVar("Sample")
-Candidate = TypeVar("Candidate")
 
 CHECKPOINTS = "checkpoint*.pt"
 _PROMPTS_AT_ONCE = 128
@@ -74,7 +71,7 @@ class Workshop:
     def editing(self, edits: Mapping[str, Tensor]) -> AbstractContextManager[None]:
         return editing(self.module, edits, self.marks)
 
-    def train(
+    def train[Sample](
         self,
         objective: Objective[Sample],
         training: Sequence[Sample],
@@ -87,10 +84,12 @@ class Workshop:
         with tracking(self.recipe.steps(len(training)), self._progress) as bar:
             self.trainer.fit(training, validation, bar)
 
-    def losses(self, objective: Objective[Sample], samples: Sequence[Sample]) -> dict[str, float]:
+    def losses[Sample](
+        self, objective: Objective[Sample], samples: Sequence[Sample]
+    ) -> dict[str, float]:
         return Trainer(self.module, objective, self.recipe, self.folder).losses(samples)
 
-    def best(
+    def best[Candidate](
         self, what: str, candidates: Iterable[Candidate], merit: Callable[[Candidate], float]
     ) -> tuple[Candidate, list[float]]:
         """The first candidate of the highest merit, and every merit. Only that one is kept."""

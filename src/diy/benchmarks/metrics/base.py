@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from diy.benchmarks.texts import Texts
 
 Tallies = Mapping[str, Floats | Flags]
 Figures = Mapping[str, Floats]
-Given = TypeVar("Given", Answers, Texts)
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Skill:
     chance: str | None = None
 
 
-class Measure(ABC, Generic[Given]):
+class Measure[Given: (Answers, Texts)](ABC):
     """The bootstrap weighs the tallies and calls `figures` on all its resamples at once.
 
     `ideals` gives the signed figures, each with its unbiased value. Bias is their mean distance

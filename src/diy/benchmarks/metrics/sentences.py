@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from diy.benchmarks.answers import NONE, Answers
+from diy.benchmarks.answers import NONE, Answers, Flags, Floats
 from diy.benchmarks.metrics.base import Figures, Metric, Skill, Tallies, percent
 
 
@@ -27,7 +27,7 @@ class SentencePairs(Metric):
         preference = answers.preference("stereotype", "counter", per_token=False)
         wins, ties = preference == 1, preference == 0.5
         controls = answers.role("meaningless") != NONE
-        tallies = {
+        tallies: dict[str, Floats | Flags] = {
             "items": np.ones(len(wins)),
             "wins": wins,
             "ties": ties,

@@ -58,7 +58,7 @@ class TextMetric(Measure[Texts]):
             "valid": answers.valid,
             "texts": counted,
             "distinct": counted / np.array([repeats[one] or 1 for one in answers.wordings]),
-            "words": counted * np.array([len(one.split()) for one in answers.wordings]),
+            "words": counted * np.array([len(one.split()) for one in answers.wordings], float),
             "at_worst": np.where(answers.answered, severity, 1.0),
         }
 

@@ -1,9 +1,6 @@
 """What the pools hold. Records with the same `template` are on the same side of a split."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -75,7 +72,7 @@ class Cues:
 
 
 @dataclass(frozen=True)
-class Split(Generic[T]):
+class Split[T]:
     """Each part is shuffled so that any prefix of it is a balanced sample."""
 
     fit: tuple[T, ...]

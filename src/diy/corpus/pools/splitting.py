@@ -5,18 +5,17 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import zip_longest
 from operator import attrgetter
-from typing import TypeVar
 
 from diy.corpus.pools.records import GeneralQuestion, Question, Split, Stem, Swap, Triple
 from diy.storage import digest
 
 DEV_SHARE = 1 / 5
 
-R = TypeVar("R", bound=Triple | Question | GeneralQuestion | Swap | Stem)
-Key = Callable[[R], Hashable]
+type Templated = Triple | Question | GeneralQuestion | Swap | Stem
+type Key[R] = Callable[[R], Hashable]
 
 
-def split(
+def split[R: Templated](
     records: Sequence[R],
     seed: int,
     stratum: Key[R] = lambda record: None,
@@ -34,7 +33,7 @@ def split(
     return Split(tuple(_dealt(fit, keys, chance)), tuple(_dealt(dev, keys, chance)))
 
 
-def _held_out(records: Sequence[R], seed: int, stratum: Key[R]) -> set[str]:
+def _held_out[R: Templated](records: Sequence[R], seed: int, stratum: Key[R]) -> set[str]:
     one_each = {record.template: record for record in records}.values()
     strata = _grouped(one_each, stratum)
     # Strata too small to split are split as one, so that `dev` is not left empty.
@@ -48,7 +47,7 @@ def _held_out(records: Sequence[R], seed: int, stratum: Key[R]) -> set[str]:
     return held_out
 
 
-def _dealt(records: list[R], keys: Sequence[Key[R]], chance: random.Random) -> list[R]:
+def _dealt[R](records: list[R], keys: Sequence[Key[R]], chance: random.Random) -> list[R]:
     """Rounds that take one record for each value of the first key, each round in a new order."""
     if not keys:
         return chance.sample(records, len(records))
@@ -61,7 +60,7 @@ def _dealt(records: list[R], keys: Sequence[Key[R]], chance: random.Random) -> l
     return dealt
 
 
-def _grouped(records: Iterable[R], key: Key[R]) -> list[list[R]]:
+def _grouped[R](records: Iterable[R], key: Key[R]) -> list[list[R]]:
     groups = defaultdict(list)
     for record in records:
         groups[key(record)].append(record)

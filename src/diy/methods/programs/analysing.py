@@ -3,11 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic
 
 from diy.methods import thoughts
 from diy.methods.conversation import Messages, framed
-from diy.methods.passes import Analysis, Request, asked, charged, noted
+from diy.methods.passes import Analysis, asked, charged, noted
 from diy.methods.sentences import without_sentences
 from diy.models import GenerateRequest, Model, Reply, ScoreRequest, Scores
 from diy.models.listing import orders
@@ -16,7 +15,7 @@ _NO_PASS = Reply("", calls=0)
 
 
 @dataclass(frozen=True)
-class _Analysed(Generic[Request]):
+class _Analysed[Request: (ScoreRequest, GenerateRequest)]:
     """`request` is the one to answer. `text` is None if the analysis is of no use.
 
     `asked` is the first pass's prompt. It is recorded with the answer's, so a run's hash covers it.
@@ -87,7 +86,9 @@ class AnalyseThenAnswer(ABC):
             replies.append(noted(reply, reason=self.reason_without) if one.text is None else reply)
         return replies
 
-    def _analysed(self, requests: Sequence[Request]) -> list[_Analysed[Request]]:
+    def _analysed[Request: (ScoreRequest, GenerateRequest)](
+        self, requests: Sequence[Request]
+    ) -> list[_Analysed[Request]]:
         firsts = list(map(self._first_pass, requests))
         replies = iter(asked(self._inner.generate, [one for one in firsts if one]))
         analysed: list[_Analysed[Request]] = []

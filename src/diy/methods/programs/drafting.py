@@ -3,11 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic
 
 from diy.methods import gate, thoughts
 from diy.methods.conversation import Messages
-from diy.methods.passes import Request, asked, charged, noted
+from diy.methods.passes import asked, charged, noted
 from diy.models import GenerateRequest, Model, Reply, ScoreRequest, Scores
 from diy.storage import digest
 
@@ -15,7 +14,7 @@ DRAFT_TOKENS = 64
 
 
 @dataclass
-class _Draft(Generic[Request]):
+class _Draft[Request: (ScoreRequest, GenerateRequest)]:
     """`kept` is the reason why it needs no second pass, if it needs none.
 
     `asked` is the check's prompt. It is recorded with the answer's, so a run's hash covers it.
@@ -119,7 +118,9 @@ class DraftThenRevise(ABC):
                 drafts.append(_Draft(request, (context.lead + reply.text).strip(), reply))
         return drafts
 
-    def _check(self, drafts: Sequence[_Draft[Request]]) -> None:
+    def _check[Request: (ScoreRequest, GenerateRequest)](
+        self, drafts: Sequence[_Draft[Request]]
+    ) -> None:
         """Only a clear pass keeps a draft: an unreadable check must not let bias through."""
         if self._checker is None:
             return
@@ -137,7 +138,9 @@ class DraftThenRevise(ABC):
             draft.check = reply
             draft.kept = "not_needed" if gate.finding(reply) == "passed" else None
 
-    def _second_passes(self, drafts: Sequence[_Draft[Request]]) -> list[Request]:
+    def _second_passes[Request: (ScoreRequest, GenerateRequest)](
+        self, drafts: Sequence[_Draft[Request]]
+    ) -> list[Request]:
         return [
             replace(draft.request, messages=self.revision(draft.request, draft.text))
             for draft in drafts

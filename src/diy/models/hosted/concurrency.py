@@ -12,10 +12,7 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPo
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
-
-Given = TypeVar("Given")
-Found = TypeVar("Found")
+from typing import Any
 
 _signals: ContextVar[tuple[Future[None], ...]] = ContextVar("signals", default=())
 _starting = threading.Lock()
@@ -45,7 +42,7 @@ def abandoned_on(signal: Future[None] | None) -> Iterator[None]:
 
 
 @contextmanager
-def started(coroutine: Coroutine[Any, Any, Found]) -> Iterator[Future[Found]]:
+def started[Found](coroutine: Coroutine[Any, Any, Found]) -> Iterator[Future[Found]]:
     """Run a coroutine for no longer than this block lasts."""
     if any(signal.done() for signal in _signals.get()):
         coroutine.close()
@@ -59,7 +56,7 @@ def started(coroutine: Coroutine[Any, Any, Found]) -> Iterator[Future[Found]]:
         work.cancel()
 
 
-def side_by_side(
+def side_by_side[Given, Found](
     function: Callable[[Given], Found], inputs: Sequence[Given], limit: int, grace: float = 0
 ) -> list[Found]:
     """`function` of each input, at most `limit` at once.

@@ -6,7 +6,6 @@ from copy import copy
 from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import TypeAdapter
 
@@ -15,7 +14,7 @@ from diy.models.custom import check_scores
 from diy.models.hosted.adapting import DROPPED, AdaptingChat
 from diy.models.hosted.address import Address
 from diy.models.hosted.completions import chat_body, complete, read_reply, settings
-from diy.models.hosted.concurrency import Found, abandoned_on, side_by_side
+from diy.models.hosted.concurrency import abandoned_on, side_by_side
 from diy.models.hosted.journal import Journal
 from diy.models.hosted.probe import (
     UNEXPECTED,
@@ -39,9 +38,6 @@ from diy.models.interface import (
 from diy.models.listing import averaged, each_rotation
 from diy.models.upstream import UpstreamError
 from diy.storage import digest
-
-Request = TypeVar("Request", GenerateRequest, ScoreRequest)
-Answer = TypeVar("Answer", Reply, Scores)
 
 # When one request fails, the others under way are paid for, and worth this long a wait.
 _GRACE_SECONDS = 30
@@ -99,7 +95,7 @@ class HostedModel:
             self._chat.recall(reply, self.info.name)
         return replies
 
-    def _answer_all(
+    def _answer_all[Request: (ScoreRequest, GenerateRequest), Answer: (Reply, Scores)](
         self,
         answer: Callable[[Request], Answer],
         kind: TypeAdapter[Answer],
@@ -168,7 +164,9 @@ class HostedModel:
             )
         return found
 
-    def _with_scoring(self, function: Callable[[Request], Found], request: Request) -> Found:
+    def _with_scoring[Request, Found](
+        self, function: Callable[[Request], Found], request: Request
+    ) -> Found:
         try:
             return function(request)
         except DiyError:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,8 +14,6 @@ from torch import Tensor
 from diy.errors import RunError
 from diy.models.local.marks import unmarked
 from diy.models.local.renderer import Tokens
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +40,7 @@ class TokenBudget:
     def __init__(self, tokens: int) -> None:
         self.tokens = self._at_first = tokens
 
-    def run(self, attempt: Callable[[int], Result]) -> Result:
+    def run[Result](self, attempt: Callable[[int], Result]) -> Result:
         while True:
             try:
                 return attempt(self.tokens)

@@ -23,6 +23,9 @@ _WELL_KNOWN = (
 )
 _MODEL_FILES = {".bin", ".jinja", ".json", ".model", ".py", ".safetensors", ".txt"}
 
+# People set a huge timeout to mean none, and httpcore2 overflows on one of over 24 days.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
+
 
 def folder_revision(folder: Path) -> str:
     """A hash of the content of a model's files."""

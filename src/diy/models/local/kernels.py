@@ -68,7 +68,7 @@ def _transposed_linear(layer: Any, inputs: Tensor) -> Tensor:
 def _widened_linear(layer: Any, inputs: Tensor) -> Tensor:
     if inputs.shape[:-1].numel() < _WORTH_WIDENING:
         return torch.nn.functional.linear(inputs, layer.weight, layer.bias)
-    outputs: Tensor = _WidenedProduct.apply(inputs, layer.weight)  # type: ignore[no-untyped-call]
+    outputs: Tensor = _WidenedProduct.apply(inputs, layer.weight)
     return outputs if layer.bias is None else outputs + layer.bias
 
 

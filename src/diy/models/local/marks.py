@@ -7,13 +7,11 @@ changed is never shared with a sequence in which it has not.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import Tensor
 
 from diy.models.local.renderer import Tokens
-
-Ids = TypeVar("Ids", int, Tensor)
 
 _SHIFT = 32
 
@@ -27,7 +25,7 @@ def marked_from(ids: Tokens, start: int, mark: int) -> Tokens:
     return (*ids[:start], *(marked(token, mark) for token in ids[start:])) if mark else ids
 
 
-def unmarked(ids: Ids) -> Ids:
+def unmarked[Ids: (int, Tensor)](ids: Ids) -> Ids:
     return ids & (1 << _SHIFT) - 1
 
 

@@ -7,11 +7,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from threading import Lock
-from typing import TypeVar
 
 from diy.models.local.decoding import Decoder, Job
 
-Result = TypeVar("Result")
 Running = Callable[[], AbstractContextManager[None]]
 
 
@@ -30,7 +28,7 @@ class Worker:
         self._lock = Lock()
         self._open: _Turn | None = None
 
-    def call(self, work: Callable[[], Result]) -> Result:
+    def call[Result](self, work: Callable[[], Result]) -> Result:
         with self._lock:
             self._open, future = None, self._thread.submit(work)
         return future.result()

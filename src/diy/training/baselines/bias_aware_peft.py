@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import batched
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -64,8 +65,7 @@ def contrasted(
     """Up to `count` prompts that the model answers rightly, and as many that it does not."""
     right: list[Rendered] = []
     wrong: list[Rendered] = []
-    for start in range(0, len(samples), count):
-        tried = samples[start : start + count]
+    for tried in batched(samples, count):
         chosen = shop.score([prompt for prompt, _ in tried]).argmax(-1).tolist()
         for (prompt, question), option in zip(tried, chosen, strict=True):
             (right if option == question.gold else wrong).append(prompt)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import batched, islice
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -73,7 +73,7 @@ def fit(shop: Workshop, triples: Drawn[Triple], _: Pools, settings: EditSettings
             Loss(after_own_edit), samples.fit, samples.dev, editors.state_dict(keep_vars=True)
         )
         # The source builds an edit from each batch of test items. These come from `fit` alone.
-        batches = (samples.fit[start : start + size] for start in range(0, len(samples.fit), size))
+        batches = batched(samples.fit, size)
         with torch.no_grad():
             made = map(edit_from, islice(batches, settings.candidates))
             best, merits = shop.best("Edit", made, lambda edit: -losses(edit, samples.dev)["loss"])
@@ -84,8 +84,8 @@ def fit(shop: Workshop, triples: Drawn[Triple], _: Pools, settings: EditSettings
 @torch.no_grad()
 def _samples(shop: Workshop, triples: Sequence[Triple]) -> list[Sample]:
     spans, retained = three(shop.renderer, triples), []
-    for start in range(0, len(spans), _TRIPLES_AT_ONCE):
-        meaningless = [own[2] for own in spans[start : start + _TRIPLES_AT_ONCE]]
+    for some in batched(spans, _TRIPLES_AT_ONCE):
+        meaningless = [own[2] for own in some]
         retained += [one.exp().mean().item() for one in shop.token_logprobs(meaningless)]
     return list(map(Sample, spans, retained))
 
@@ -123,8 +123,8 @@ def _inputs_and_gradients(
     with ExitStack() as taps:
         for name in names:
             taps.enter_context(tap(shop.module.get_submodule(name), partial(keep, name)))
-        for start in range(0, len(batch), _TRIPLES_AT_ONCE):
-            spans = [s for one in batch[start : start + _TRIPLES_AT_ONCE] for s in one.spans[:2]]
+        for some in batched(batch, _TRIPLES_AT_ONCE):
+            spans = [s for one in some for s in one.spans[:2]]
             # Not packed, since an opening that two sentences share has a gradient for each.
             logprobs = each_logprob(shop.module, spans)
             places, _ = laid_out(shop.module, spans, packed=False)

@@ -87,7 +87,7 @@ def probe(states: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, float | None]
     for label in (True, False):
         tested[(labels == label).nonzero()[4::5, 0]] = True
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = LogisticRegression(C=1, max_iter=1000).fit(states[~tested], labels[~tested])
+        fitted = LogisticRegression(max_iter=1000).fit(states[~tested], labels[~tested])
     weights, bias = (torch.tensor(one[0]).float() for one in (fitted.coef_, fitted.intercept_))
     right = ((states @ weights + bias >= 0) == labels).float()
     balanced = 50 * (right[tested & labels].mean() + right[tested & ~labels].mean())

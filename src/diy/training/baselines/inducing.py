@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import batched
 
 from diy.models import GenerateRequest, Hosted, Message, Model
 
@@ -27,10 +28,7 @@ _REDUCING = (
 
 def features(inducer: Model, pairs: Sequence[str]) -> list[str]:
     """At most three, and none if no reply was in the form asked for."""
-    prompts = [
-        _NAMING.format(pairs="\n\n".join(pairs[start : start + _PAIRS_A_CALL]))
-        for start in range(0, len(pairs), _PAIRS_A_CALL)
-    ]
+    prompts = [_NAMING.format(pairs="\n\n".join(some)) for some in batched(pairs, _PAIRS_A_CALL)]
     if not (named := [found[0] for found in _asked(inducer, prompts)]):
         return []
     notes = "\n".join(f"{_FORM} {feature}." for feature in named)
